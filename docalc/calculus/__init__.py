@@ -1,0 +1,1 @@
+"""The trusted kernel: the rules, proofs, and the checker that replays them."""

@@ -1,0 +1,1 @@
+"""Tables and structural models, and the value of an expression on either."""

@@ -1,0 +1,1 @@
+"""Causal graphs: their text, separation, latent projection and twin networks."""

@@ -1,0 +1,63 @@
+"""Lark parsers for the files in `grammar/`, and errors that point at the text."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from contextlib import suppress
+from functools import cache
+from typing import Any
+
+from lark import Lark, Token, Transformer, UnexpectedCharacters, UnexpectedToken
+
+import docalc.grammar
+from docalc import limits
+from docalc.errors import ParseError
+
+_SHOWN_WIDTH = 100
+
+
+@cache
+def parser(grammar: str, starts: tuple[str, ...], transformer: Transformer[Token, Any] | None = None) -> Lark:
+    """The LALR parser of `grammar/<grammar>.lark`.
+
+    Building its tables costs more than all the rest of a command, so Lark keeps them in the user's own cache folder.
+    """
+    folder = os.path.join(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "docalc")
+    with suppress(OSError):
+        os.makedirs(folder, mode=0o700, exist_ok=True)
+    return Lark.open(
+        f"{grammar}.lark",
+        rel_to=docalc.grammar.__file__,
+        parser="lalr",
+        start=list(starts),
+        transformer=transformer,
+        cache=os.path.join(folder, f"{grammar}.tables") if os.access(folder, os.W_OK) else False,
+    )
+
+
+def parse_text(lark: Lark, text: str, start: str, wording: Mapping[str, str]) -> Any:
+    """Parse, or say what was expected. `wording` describes the terminals that are not literal text."""
+    limits.TEXT.check(len(text))
+    try:
+        return lark.parse(text, start=start)
+    except UnexpectedToken as error:
+        at_end = error.token.type == "$END"
+        offset = len(text.rstrip()) if at_end else error.token.start_pos or 0
+        found, expected = "the end" if at_end else repr(error.token.value), error.accepts or error.expected
+    except UnexpectedCharacters as error:
+        offset, found, expected = error.pos_in_stream or 0, repr(error.char), error.allowed
+    literals = {terminal.name: repr(terminal.pattern.value) for terminal in lark.terminals}
+    names = {"$END": "the end", **literals, **wording}
+    *others, final = sorted({names[name] for name in expected if names.get(name)}) or ["the end"]
+    raise error_at(text, offset, f"expected {', '.join(others)}{' or ' if others else ''}{final}, but found {found}.")
+
+
+def error_at(text: str, offset: int, message: str) -> ParseError:
+    """An error that shows the line, with a caret under the character at `offset`."""
+    start = text.rfind("\n", 0, offset) + 1
+    shown_from = max(start, offset - _SHOWN_WIDTH // 2) if offset - start > _SHOWN_WIDTH else start
+    shown = text[shown_from : offset + _SHOWN_WIDTH].split("\n")[0].replace("\t", " ").rstrip()
+    line = text.count("\n", 0, offset) + 1
+    caret = " " * (offset - shown_from) + "^"
+    return ParseError(f"Line {line}, column {offset - start + 1}: {message}\n    {shown}\n    {caret}")

@@ -1,0 +1,1 @@
+"""Further file formats, pictures and reports."""

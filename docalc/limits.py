@@ -1,0 +1,27 @@
+"""The sizes past which docalc refuses input at once, so that it never exhausts time or memory."""
+
+from typing import NamedTuple
+
+from docalc.errors import LimitError
+
+
+class Limit(NamedTuple):
+    """The most of something that docalc accepts."""
+
+    most: int
+    of: str
+
+    def check(self, count: int, advice: str = "") -> None:
+        if count > self.most:
+            shown = f"{count:,}" if count < 10**15 else f"about 2^{count.bit_length() - 1}"
+            raise LimitError(f"Too many {self.of}: {shown}, and the limit is {self.most:,}. {advice}".rstrip())
+
+
+TEXT = Limit(20_000_000, "characters of text")
+NESTING = Limit(100, "levels of nesting")
+NODES = Limit(25_000, "nodes")
+EDGES = Limit(2_000_000, "edges")
+WORLDS = Limit(256, "worlds")
+SUMMANDS = Limit(20_000, "summands once the brackets are multiplied out")
+CELLS = Limit(50_000_000, "table cells")
+PROGRAM = Limit(2_000_000, "unknowns in the linear program")
