@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, Final, TypeAlias
 from docalc import limits
 from docalc.display import Displayable
 from docalc.errors import GraphError, QueryError, suggestion
-from docalc.graph.masks import EVERYTHING, Mask, closure, components, members, neighbours
+from docalc.graph.masks import EVERYTHING, Mask, closure, components, members, neighbours, upstream
 from docalc.graph.variables import Verbatim
 
 if TYPE_CHECKING:
@@ -208,7 +208,7 @@ class Graph(Displayable):
 
     def ancestors(self, of: Mask, within: Mask = EVERYTHING) -> Mask:
         """The set, and the nodes with a directed path to it that stays inside `within`."""
-        every = neighbours(self.lineage, of)
+        every = upstream(self.lineage, of)
         return closure(self.parents, of, within) if every & ~within & ~of else every
 
     def descendants(self, of: Mask, within: Mask = EVERYTHING) -> Mask:
@@ -248,11 +248,21 @@ class Graph(Displayable):
             return self._projection if self.marked["latent"] else self
         from docalc.graph.projection import project
 
-        return project(self, self.mask(hidden))
+        unseen = self.mask(hidden)
+        aligned = project(self, unseen)
+        return self.rewired(aligned.directed, aligned.bidirected, keep=~unseen)
 
     @cached_property
     def _projection(self) -> Graph:
         return self.project(self.latent)
+
+    @cached_property
+    def visible(self) -> Graph:
+        """The projection on what can be measured, in which the other nodes stay, without edges, so masks carry over."""
+        from docalc.graph.projection import project
+
+        unseen = self.marked["latent"] | self.marked["selection"]
+        return project(self, unseen) if unseen else self
 
     def twin(self, *worlds: Names | Mapping[str, object]) -> Graph:
         """The actual world beside one more for each argument, in which those nodes are set.

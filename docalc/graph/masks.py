@@ -37,6 +37,15 @@ def neighbours(adjacent: Sequence[Mask], mask: Mask) -> Mask:
     return found
 
 
+def upstream(lineage: Sequence[Mask], mask: Mask) -> Mask:
+    """`neighbours` for the ancestor relation, where a node covers its own ancestors and so spares their visit."""
+    found = 0
+    while mask:
+        found |= lineage[mask.bit_length() - 1]
+        mask &= ~found
+    return found
+
+
 def closure(adjacent: Sequence[Mask], start: Mask, within: Mask = EVERYTHING) -> Mask:
     """`start`, and what it reaches by steps that land inside `within`."""
     reached = frontier = start

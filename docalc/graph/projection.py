@@ -6,7 +6,10 @@ from docalc.graph.masks import Mask, members, neighbours
 
 
 def project(graph: Graph, hidden: Mask) -> Graph:
-    """Draw a directed path through hidden nodes as an arrow, and a hidden common cause as an arc."""
+    """Draw a directed path through hidden nodes as an arrow, and a hidden common cause as an arc.
+
+    The hidden nodes stay, without edges, and every node keeps its position, so masks mean the same in both graphs.
+    """
     # What a node shows up as: itself if it is seen, else the seen nodes that it reaches first.
     shown = [0] * len(graph.order)
     for position in reversed(range(len(shown))):
@@ -22,4 +25,4 @@ def project(graph: Graph, hidden: Mask) -> Graph:
         [(node, other) for node, ends in zip(graph.order, adjacent, strict=True) for other in graph.names(ends)]
         for adjacent in (heads, siblings)
     )
-    return graph.rewired(arrows, arcs, keep=~hidden)
+    return Graph(arrows, arcs, nodes=graph.order, marks={mark: graph.names(on) for mark, on in graph.marked.items()})

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from docalc.display import Displayable
 from docalc.graph.graph import Graph
-from docalc.graph.masks import EVERYTHING, Mask, last, neighbours
+from docalc.graph.masks import EVERYTHING, Mask, last, neighbours, upstream
 from docalc.graph.variables import joined
 
 Frontier = tuple[Mask, Mask]
@@ -77,7 +77,7 @@ def separated(
     trail: list[Frontier] | None = None,
 ) -> bool:
     """Whether `given` blocks every path between the two sets in the mutilated graph."""
-    within = neighbours(graph.lineage, left | right | given)
+    within = upstream(graph.lineage, left | right | given)
     found = reach(graph, left, given, cut_in=cut_in, cut_out=cut_out, within=within, until=right, trail=trail)
     return not found & right
 
@@ -199,7 +199,7 @@ def nearest_separator(
 def mutilated_ancestors(graph: Graph, of: Mask, cut_in: Mask = 0, cut_out: Mask = 0) -> Mask:
     """The set and its ancestors in the mutilated graph."""
     if not cut_in and not cut_out & ~of:
-        return neighbours(graph.lineage, of)
+        return upstream(graph.lineage, of)
     reached = frontier = of
     while frontier:
         frontier = neighbours(graph.parents, frontier & ~cut_in) & ~(reached | cut_out)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from docalc.errors import QueryError
+from docalc.errors import DocalcError, QueryError
 from docalc.graph.graph import Graph
 from docalc.graph.masks import Mask
 from docalc.graph.variables import Event, Symbol
@@ -14,6 +14,18 @@ from docalc.language.tree import Expr, Term
 def observational(graph: Graph) -> Term:
     """The joint distribution of the observed nodes, which is the source when none is named."""
     return Term(frozenset(Event(node, Symbol(node)) for node in graph.observed))
+
+
+def read_source(graph: Graph, written: str | Expr) -> Term:
+    """The source that the text or tree names."""
+    from docalc.language.parser import parse
+
+    try:
+        return as_source(parse(written, graph), graph, written)
+    except DocalcError as error:
+        raise (
+            error if str(error).startswith("The source") else type(error)(f"In the source {written}: {error}")
+        ) from None
 
 
 def as_source(expr: Expr, graph: Graph, written: object) -> Term:
