@@ -1,0 +1,92 @@
+"""One term of the do-calculus, from whatever sources there are."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import Final, Literal, TypeAlias
+
+from docalc.calculus.steps import Rule
+from docalc.graph.graph import Graph
+from docalc.graph.masks import Mask, neighbours
+from docalc.language.sources import observational, provider, roles
+from docalc.language.tree import Term
+from docalc.solve.identification.engine import Stuck, derive, inseparable, relevant
+from docalc.solve.identification.fusion import Study, fuse, hedge
+from docalc.solve.identification.joints import Joint
+from docalc.solve.identification.plan import Move, Plan
+from docalc.solve.identification.witnesses import Undecided, Unmeasured, Witness
+
+Given: TypeAlias = tuple[Term, ...] | Literal["experiments"] | None
+DEFAULT_BUDGET: Final = 200_000
+
+
+class Sources:
+    """What the formula may use: the observed joint (None), every experiment, or the listed terms."""
+
+    def __init__(self, graph: Graph, given: Given, budget: int = DEFAULT_BUDGET) -> None:
+        self.graph, self.given, self.budget = graph, given, budget
+
+    @cached_property
+    def terms(self) -> tuple[Term, ...]:
+        if self.given == "experiments":
+            return ()
+        return (observational(self.graph),) if self.given is None else self.given
+
+    def provide(self, term: Term) -> bool:
+        if isinstance(self.given, tuple):
+            return provider(self.graph, self.given, term) is not None
+        if not term.is_single_world or (term.do and self.given is None):
+            return False
+        y, do, given = roles(self.graph, term)
+        return not ((y | do | given) & ~self.graph.measured or do & (y | given))
+
+    def plan(self, term: Term) -> Plan | Witness:
+        """The plan for a regular term that no source provides as it stands."""
+        graph = self.graph
+        y, do, given = roles(graph, term)
+        if not (y | do | given) & ~graph.measured & ~graph.marked["transport"]:
+            return self._measured(y, do, given)
+        # Rules 2 and 3 may rid the term of its latent and selection nodes.
+        population = given & graph.marked["transport"]
+        kept = inseparable(graph, y, do, given & ~population)
+        moved = do | given & ~population & ~kept
+        inputs = moved & neighbours(graph.parents, graph.ancestors(y | kept, ~moved))
+        hidden = (y | kept | inputs) & ~graph.measured
+        if hidden & ~graph.marked["latent"] and isinstance(self.given, tuple) and not hidden & graph.marked["latent"]:
+            return self._search(y, do, given)
+        if hidden:
+            return Unmeasured(graph.names(hidden))
+        plan = self._measured(y, inputs, kept | population)
+        if not isinstance(plan, Plan):
+            return plan
+        return plan.by_rule(Rule.THREE, moved, plan.given).by_rule(Rule.TWO, do, given)
+
+    def _measured(self, y: Mask, do: Mask, given: Mask) -> Plan | Witness:
+        graph = self.graph.visible
+        population = given & graph.marked["transport"]
+        if self.given is None and not population:
+            plan = derive(Joint(graph, graph.measured), y, do, given)
+            return hedge(self.graph, plan) if isinstance(plan, Stuck) else plan
+        if self.given == "experiments":
+            return self._from_experiments(y, do, given, population)
+        studies = [Study.of(graph, source) for source in self.terms]
+        widened = fuse(graph, studies, y, do, given & ~population, population)
+        if all(study.is_whole for study in studies):
+            return widened
+        # Selection tells nothing more than the whole joint does, unless it is itself a cause.
+        if isinstance(widened, Witness) and not neighbours(self.graph.children, self.graph.marked["selection"]):
+            return widened
+        whole = fuse(graph, [study for study in studies if study.is_whole], y, do, given & ~population, population)
+        return whole if isinstance(whole, Plan) else self._search(y, do, given)
+
+    def _from_experiments(self, y: Mask, do: Mask, given: Mask, population: Mask) -> Plan | Witness:
+        graph = self.graph.visible
+        kept = inseparable(graph, y, do, given & ~population)
+        moved = do | given & ~population & ~kept
+        if altered := relevant(graph, y | kept, moved) & neighbours(graph.children, population):
+            return Unmeasured(graph.names(population & neighbours(graph.parents, altered)))
+        plan = Plan(Move.READ, y, do, given & ~population)
+        return plan.by_rule(Rule.ONE, do, given)
+
+    def _search(self, y: Mask, do: Mask, given: Mask) -> Plan | Witness:
+        return Undecided("The sources are not all joints over the observed nodes.")

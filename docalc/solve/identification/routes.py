@@ -1,0 +1,88 @@
+"""The route from any expression to a formula: each term that no source provides is rewritten in its place."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from docalc import limits
+from docalc.calculus.proof import Lemma
+from docalc.calculus.steps import Rule
+from docalc.graph.variables import Symbol, Value, fresh
+from docalc.language.tree import Expr, Sum, Term, Use
+from docalc.solve.chain import Chain, in_children
+from docalc.solve.identification.effects import Sources
+from docalc.solve.identification.plan import Plan
+from docalc.solve.identification.witnesses import Witness
+from docalc.solve.identification.writing import Route, Writer
+
+
+class Router:
+    """Finds one query's route. A term that has none stays as it is, and is listed in `failures`."""
+
+    def __init__(self, sources: Sources, query: Expr) -> None:
+        self.sources, self.query = sources, query
+        self.failures: list[tuple[Term, frozenset[Symbol], Witness]] = []
+        self.plans: list[Plan] = []
+        self.crosses_worlds = False
+        self._unfolded = 0
+
+    def route(self, expr: Expr, bound: frozenset[Symbol] = frozenset(), depth: int = 0) -> Route:
+        if isinstance(expr, Term):
+            return _unchanged(expr) if self.sources.provide(expr) else self._term(expr, bound)
+        if isinstance(expr, Use) and not all(map(self.sources.provide, expr.terms())):
+            self._unfolded += 1
+            limits.NESTING.check(depth, "The definitions of a query are written out to identify it.")
+            limits.SUMMANDS.check(self._unfolded)
+            return _after(
+                Chain(expr).then(Rule.DEFINITION, body := expr.unfolded()), self.route(body, bound, depth + 1)
+            )
+        if not expr.children:
+            return _unchanged(expr)
+        inner = bound | expr.symbols if isinstance(expr, Sum) else bound
+        routes = [self.route(child, inner, depth + 1) for child in expr.children]
+        formula = expr.with_children([route.formula for route in routes])
+        return Route(formula, lambda lemmas: in_children(expr, [route.prove(lemmas) for route in routes]))
+
+    def _term(self, term: Term, bound: frozenset[Symbol]) -> Route:
+        graph, free = self.sources.graph, self.query.free
+        outcome: Plan | Chain | Witness
+        if term.is_regular:
+            outcome = self.sources.plan(term)
+        else:
+            from docalc.solve.identification.counterfactuals import reduce
+
+            self.crosses_worlds = True
+            outcome = reduce(graph, term, _differ(bound), free | bound)
+        if isinstance(outcome, Plan):
+            self.plans.append(outcome)
+            # An intervention whose value does not matter takes a free symbol, never one that a sum here binds.
+            spare = {symbol.node: symbol for symbol in sorted(free, reverse=True)}
+            spare |= {s.node: fresh(s.node, bound | free) for s in bound if spare.get(s.node, s) in bound}
+            return Writer(graph, spare).route(outcome, term, free | bound)
+        if isinstance(outcome, Witness):
+            self.failures.append((term, bound, outcome))
+            return _unchanged(term)
+        known = len(self.failures)
+        rest = self.route(outcome.end, bound)
+        if len(self.failures) == known:
+            return _after(outcome, rest)
+        # Each factor of a counterfactual term is needed, so the failure of one is that of the term.
+        self.failures[known:] = [
+            (term, bound, max((w for _, _, w in self.failures[known:]), key=lambda w: w.conclusive))
+        ]
+        return _unchanged(term)
+
+
+def _differ(bound: frozenset[Symbol]) -> Callable[[Value, Value], bool]:
+    return lambda a, b: a != b and isinstance(a, str) == isinstance(b, str) and a not in bound and b not in bound
+
+
+def _unchanged(expr: Expr) -> Route:
+    return Route(expr, lambda _: Chain(expr))
+
+
+def _after(chain: Chain, rest: Route) -> Route:
+    def prove(lemmas: list[Lemma]) -> Chain:
+        return Chain(chain.start).extend(chain).extend(rest.prove(lemmas))
+
+    return Route(rest.formula, prove)
