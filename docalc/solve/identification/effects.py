@@ -14,7 +14,7 @@ from docalc.solve.identification.engine import Stuck, derive, inseparable, relev
 from docalc.solve.identification.fusion import Study, fuse, hedge
 from docalc.solve.identification.joints import Joint
 from docalc.solve.identification.plan import Move, Plan
-from docalc.solve.identification.witnesses import Undecided, Unmeasured, Witness
+from docalc.solve.identification.witnesses import Unmeasured, Witness
 
 Given: TypeAlias = tuple[Term, ...] | Literal["experiments"] | None
 DEFAULT_BUDGET: Final = 200_000
@@ -89,4 +89,6 @@ class Sources:
         return plan.by_rule(Rule.ONE, do, given)
 
     def _search(self, y: Mask, do: Mask, given: Mask) -> Plan | Witness:
-        return Undecided("The sources are not all joints over the observed nodes.")
+        from docalc.solve.identification.search import search
+
+        return search(self.graph, self.terms, y, do, given, self.budget)
