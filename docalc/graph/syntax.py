@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from functools import cache
 from typing import Any
@@ -36,11 +36,21 @@ def parser(grammar: str, starts: tuple[str, ...], transformer: Transformer[Token
     )
 
 
-def parse_text(lark: Lark, text: str, start: str, wording: Mapping[str, str]) -> Any:
-    """Parse, or say what was expected. `wording` describes the terminals that are not literal text."""
+def parse_text(
+    lark: Lark,
+    text: str,
+    start: str,
+    wording: Mapping[str, str],
+    *,
+    layout: Callable[[Iterator[Token]], Iterator[Token]] | None = None,
+) -> Any:
+    """Parse, or say what was expected.
+
+    `wording` describes the terminals that are not literal text. `layout` filters the tokens on their way to the parser.
+    """
     limits.TEXT.check(len(text))
     try:
-        return lark.parse(text, start=start)
+        return _parse_filtered(lark, text, start, layout) if layout else lark.parse(text, start=start)
     except UnexpectedToken as error:
         at_end = error.token.type == "$END"
         offset = len(text.rstrip()) if at_end else error.token.start_pos or 0
@@ -51,6 +61,18 @@ def parse_text(lark: Lark, text: str, start: str, wording: Mapping[str, str]) ->
     names = {"$END": "the end", **literals, **wording}
     *others, final = sorted({names[name] for name in expected if names.get(name)}) or ["the end"]
     raise error_at(text, offset, f"expected {', '.join(others)}{' or ' if others else ''}{final}, but found {found}.")
+
+
+def _parse_filtered(lark: Lark, text: str, start: str, layout: Callable[[Iterator[Token]], Iterator[Token]]) -> Any:
+    session = lark.parse_interactive(text, start=start)
+    feed = session.parser_state.feed_token
+    try:
+        for token in layout(session.lexer_thread.lex(session.parser_state)):
+            feed(token)
+        return session.feed_eof()
+    except UnexpectedToken as error:
+        error.interactive_parser = session
+        raise
 
 
 def error_at(text: str, offset: int, message: str) -> ParseError:

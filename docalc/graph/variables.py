@@ -77,7 +77,7 @@ class Event(NamedTuple):
 _LETTER = re.compile(r"[A-Z]\d*")
 _BARE_NAME = re.compile(r"[^\W\d][\w.]*")
 _BARE_LABEL = re.compile(r"-?[0-9]+(\.[0-9]+)?")
-_KEYWORD = re.compile(r"do|ind|sum|where|assume|lemma|graph|sum_.*|Σ.*|.*[_.]", re.IGNORECASE)
+_KEYWORD = re.compile(r"do|ind(ep)?(\..*)?|sum|where|assume|lemma|graph|sum_.*|_.*|.*[_.]|(?-i:.*Σ.*)", re.IGNORECASE)
 
 
 def _in_quotes(text: str) -> str:

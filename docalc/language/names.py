@@ -1,0 +1,280 @@
+"""What a name means in a graph: a node, a symbol, a stated value, a potential outcome."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from unicodedata import normalize
+
+from docalc import limits
+from docalc.errors import listing, suggestion
+from docalc.graph.graph import Graph
+from docalc.graph.variables import ACTUAL, Event, Setting, Symbol, Value, Variable, World, settings_in
+from docalc.language.written import Intervention, Item, Mention, Mistake
+
+_PLACEHOLDER = 1_000_000_000
+
+
+@dataclass
+class Index:
+    """A name that a sum or a definition binds.
+
+    `own` is the symbol that it spells, if any. `lent` stands in for it where it is the value of some other node,
+    as in `sum_k P(Y=k)`, until the sum has been read and a symbol that captures nothing can be chosen.
+    """
+
+    mention: Mention
+    own: Symbol | None
+    lent: Symbol | None = None
+
+
+class Names:
+    """Resolves mentions against a graph and the indices in scope."""
+
+    def __init__(self, graph: Graph) -> None:
+        self.graph = graph
+        self.scope: list[dict[tuple[str, int], Index]] = []
+        self.loans = 0
+        """How often an index has been looked up by its spelling. A reading that did so holds in that scope only."""
+
+    def find(self, name: str, at: int) -> str | None:
+        """The exact node, else the only one that differs in case or in its Unicode form."""
+        graph = self.graph
+        if name in graph.index:
+            return graph.order[graph.index[name]]
+        alike = graph.by_folded_name.get(name.casefold()) or self._by_plain_name.get(_plain(name), [])
+        if len(alike) > 1:
+            raise Mistake(at, f"{name} could be {' or '.join(alike)}. Write the node's exact name.")
+        return alike[0] if alike else None
+
+    @cached_property
+    def _by_plain_name(self) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+        for node in self.graph.nodes:
+            found.setdefault(_plain(node), []).append(node)
+        return found
+
+    def unknown(self, mention: Mention) -> Mistake:
+        name = mention.name
+        if mention.form == "number":
+            return Mistake(mention.at, f"{name} is the value of which node? Write it as in X={name}.")
+        return Mistake(mention.at, f"the graph has no node {name}. {suggestion(name, self.graph.nodes)}")
+
+    def read(self, mention: Mention) -> Mention | None:
+        """The mention with its node's exact name, and with a subscript that was part of the name split off."""
+        name, at, form, primes, subscripts, values, digits = mention
+        if form == "number":
+            return None
+        if digits:
+            if node := self.find(name + digits, at) or self.find(f"{name}_{digits}", at):
+                return Mention(node, at, form, primes, subscripts, values)
+            subscripts = ((Mention(digits, at + len(name), "number"),), *subscripts)
+        if node := self.find(name, at):
+            return Mention(node, at, form, primes, subscripts, values)
+        return self._split(Mention(name, at, form, primes, subscripts, values)) if form == "name" and "_" in name else None
+
+    def _split(self, mention: Mention) -> Mention | None:
+        name, at = mention.name, mention.at
+        limits.NESTING.check(name.count("_"), "Check the spelling of the name that has so many underscores.")
+        stem, _, digits = name.rpartition("_")
+        if digits.isdigit() and (node := self.find(stem + digits, at)):
+            return mention._replace(name=node)
+        readings = []
+        for cut in (position for position, character in enumerate(name) if character == "_"):
+            if node := self.find(name[:cut], at):
+                rest = name[cut + 1 :]
+                inner = Mention(rest, at + cut + 1, "number" if rest[:1].isdigit() else "name", mention.primes)
+                readings.append((node, inner))
+        if len(readings) > 1:
+            readings = [(node, inner) for node, inner in readings if self.find(inner.name, at)] or readings[-1:]
+        if len(readings) > 1:
+            ways = " or ".join(f"{node}_{{{inner.name}}}" for node, inner in readings)
+            raise Mistake(at, f"{name} could be {ways}. Write the one that you mean.")
+        if not readings:
+            return None
+        node, inner = readings[0]
+        if inner.form == "name" and not (self._index(inner) or self._letters(inner) or self.read(inner)):
+            return None
+        return Mention(node, at, "name", 0, ((inner,), *mention.subscripts), mention.values)
+
+    def resolved(self, item: Item) -> Mention:
+        if isinstance(item, Intervention):
+            raise Mistake(item.at, "do(...) belongs among the conditions, after '|', as in P(y|do(x)).")
+        if mention := self.read(item):
+            return mention
+        if self._index(item):
+            raise Mistake(item.at, f"{item.name} is a value of which node? Write it as in X={item.name}.")
+        raise self.unknown(item)
+
+    def symbol(self, item: Item) -> Symbol:
+        """A symbol that stands alone, or a name that is bound."""
+        if isinstance(item, Mention) and not item.values and (index := self._index(item)):
+            return index.own or self._lend(index, "", item.at)
+        mention = self.resolved(item)
+        if mention.subscripts or mention.values:
+            raise Mistake(item.at, "expected a symbol such as x, with no subscript or value. Is P( ) or E[ ] missing?")
+        return Symbol(mention.name, mention.primes)
+
+    def index(self, mention: Mention) -> Index:
+        read = self.read(mention)
+        if mention.form == "number" or mention.values or mention.subscripts:
+            raise Mistake(mention.at, "expected a symbol such as x, with no subscript or value.")
+        return Index(mention, Symbol(read.name, read.primes) if read and not read.subscripts else None)
+
+    def _index(self, mention: Mention) -> Index | None:
+        if mention.form != "name" or mention.subscripts:
+            return None
+        key = spelling(mention)
+        found = next((indices[key] for indices in reversed(self.scope) if key in indices), None)
+        self.loans += found is not None
+        return found
+
+    def _lend(self, index: Index, node: str, at: int) -> Symbol:
+        """The index as a value of the node, or of a node that is not known yet."""
+        if index.own and index.own.node == node:
+            return index.own
+        index.lent = index.lent or Symbol("", _PLACEHOLDER + self.loans)
+        if node and index.lent.node not in ("", node):
+            raise Mistake(at, f"{index.mention.name} is a value of both {index.lent.node} and {node}. Use two symbols.")
+        if node:
+            index.lent = Symbol(node, index.lent.primes)
+        return index.lent if node else Symbol("", index.lent.primes)
+
+    def value(self, node: str, mention: Mention) -> Value:
+        """What follows `node=`."""
+        read = self._spelling_of(node, mention)
+        if read and not read.subscripts:
+            return Symbol(node, read.primes)
+        if index := self._index(mention):
+            return self._lend(index, node, mention.at)
+        if mention.primes or mention.subscripts or mention.digits:
+            raise Mistake(mention.at, f"expected a value of {node}, or its symbol, such as {Symbol(node, 1)}.")
+        return self.stated(node, mention.name, mention.at)
+
+    def _spelling_of(self, node: str, mention: Mention) -> Mention | None:
+        """The mention, if it spells the node. Quotes force a value, unless primes or a subscript follow them."""
+        if mention.form == "quoted" and not (mention.primes or mention.subscripts):
+            return None
+        if mention.form == "number" or _plain(mention.name)[:1] != _plain(node)[:1]:
+            return None
+        read = self.read(mention)
+        return read if read and read.name == node else None
+
+    def stated(self, node: str, value: str, at: int) -> str:
+        domain = self.graph.domains.get(node)
+        if domain and value not in domain:
+            raise Mistake(at, f"{node} has no value {value!r}. Its values are {listing(domain)}.")
+        return value
+
+    def _assigned(self, mention: Mention) -> Value:
+        if not mention.values:
+            return Symbol(mention.name, mention.primes)
+        if len(mention.values) > 1:
+            raise Mistake(mention.values[1].at, "'vs' belongs in a shorthand, as in ATE(X=2 vs 0, Y).")
+        if mention.primes:
+            raise Mistake(mention.at, f"a prime belongs on the value, as in {mention.name}={Symbol(mention.name, 1)}.")
+        return self.value(mention.name, mention.values[0])
+
+    def event(self, item: Item) -> Event:
+        mention = self.resolved(item)
+        return Event(mention.name, self._assigned(mention), self._subscript(mention))
+
+    def argument(self, node: str, item: Item) -> Value:
+        """A value of the node, passed to a definition: `x'`, `X=1` or just `1`."""
+        if isinstance(item, Mention) and not item.values and (self._index(item) or not self.read(item)):
+            if item.form == "number" or self._index(item):
+                return self.value(node, item)
+        event = self.event(item)
+        if event.node != node or event.world:
+            raise Mistake(item.at, f"expected a value of {node}, such as {Symbol(node)} or {node}=1.")
+        return event.value
+
+    def variable(self, item: Item) -> Variable:
+        mention = self.resolved(item)
+        if mention.primes or mention.values:
+            raise Mistake(item.at, f"expected a variable, such as {mention.name}, but found one of its values.")
+        return Variable(mention.name, self._subscript(mention))
+
+    def _subscript(self, mention: Mention) -> World:
+        if not mention.subscripts:
+            return ACTUAL
+        return self.world(item for subscript in mention.subscripts if not self._is_unit(subscript) for item in subscript)
+
+    def _is_unit(self, subscript: tuple[Item, ...]) -> bool:
+        """Whether this is the (u) of Y_x(u), which names the unit and sets nothing."""
+        only = subscript[0] if len(subscript) == 1 else None
+        return only == Mention("u", only.at) and not self.read(only) and not self._index(only) if isinstance(only, Mention) else False
+
+    def world(self, items: Iterable[Item]) -> World:
+        settings: dict[str, Setting] = {}
+        for item in items:
+            for setting in self._settings(item):
+                if settings.setdefault(setting.node, setting) != setting:
+                    both = f"{settings[setting.node]} and {setting}"
+                    raise Mistake(item.at, f"{setting.node} is set twice, as {both}. One world gives it one value.")
+        return frozenset(settings.values())
+
+    def _settings(self, item: Item) -> Iterator[Setting]:
+        if isinstance(item, Intervention):
+            yield from self.world(item.items)
+        elif mention := self.read(item):
+            yield self._setting(mention)
+        elif not item.values and (item.form != "name" or self._index(item)) and (item.form != "quoted" or self.graph.exposure):
+            exposure = self._exposure(item)
+            yield Setting(exposure, self.value(exposure, item))
+        elif letters := self._letters(item):
+            yield from (self._setting(self.resolved(letter)) for letter in letters)
+        elif any(item.name in self.graph.domains.get(node, ()) for node in self.graph.exposure) and not item.values:
+            yield Setting(self._exposure(item), self.value(self._exposure(item), item))
+        else:
+            raise self.unknown(item)
+
+    def _setting(self, mention: Mention) -> Setting:
+        node = mention.name
+        if mention.subscripts:
+            return Setting(node, self.variable(mention))
+        nested = self._spelling_of(node, mention.values[0]) if len(mention.values) == 1 else None
+        return Setting(node, self.variable(nested) if nested and nested.subscripts else self._assigned(mention))
+
+    def _letters(self, mention: Mention) -> list[Mention]:
+        """The x and z of Y_{xz}: distinct nodes of one letter each, written with no comma."""
+        name, at = mention.name, mention.at
+        if mention.form != "name" or not 1 < len(name) == len(set(name)) or not all(self.find(c, at) for c in name):
+            return []
+        return [*(Mention(c, at + k) for k, c in enumerate(name[:-1])), mention._replace(name=name[-1])]
+
+    def _exposure(self, mention: Mention) -> str:
+        if len(self.graph.exposure) != 1:
+            raise Mistake(
+                mention.at,
+                f"{mention.name} is the value of which node? Write it as in X={mention.name}, "
+                "or mark one node of the graph as X [exposure].",
+            )
+        return self.graph.exposure[0]
+
+
+def spelling(mention: Mention) -> tuple[str, int]:
+    """What tells one index from another."""
+    return f"{mention.name}_{mention.digits}" if mention.digits else mention.name, mention.primes
+
+
+def check_worlds(worlds: Iterable[World]) -> None:
+    distinct = set(worlds)
+    nested = {held.world for world in distinct for _, held in settings_in(world) if isinstance(held, Variable)}
+    limits.WORLDS.check(len(distinct | nested), "Ask about fewer interventions at once.")
+
+
+def check_symbols(free: Iterable[Symbol], graph: Graph, at: int = 0) -> None:
+    """Free symbols of one node are different values, so a declared domain must have enough of them."""
+    by_node: dict[str, list[str]] = {}
+    for symbol in sorted(free):
+        by_node.setdefault(symbol.node, []).append(str(symbol))
+    for node, symbols in by_node.items():
+        if len(symbols) > len(graph.domains.get(node, symbols)):
+            has = f"{node} has only {len(graph.domains[node])}"
+            raise Mistake(at, f"{listing(symbols)} are {len(symbols)} different values, but {has}. Is a sum missing?")
+
+
+def _plain(name: str) -> str:
+    return normalize("NFKC", name).casefold()
