@@ -18,7 +18,19 @@ from docalc.data.contraction import contract, pointwise, quotient, whole
 from docalc.data.counts import Array
 from docalc.data.domains import Domains
 from docalc.data.sparse import ADVICE, Factor, Flag, sizes_of
-from docalc.data.tensors import UNBOUNDED, Axis, Cells, Tensor, negative, placed, plus, unbounded
+from docalc.data.tensors import (
+    UNBOUNDED,
+    Axis,
+    Cells,
+    Tensor,
+    negative,
+    definedness,
+    placed,
+    plus,
+    unbounded,
+    where_defined,
+    with_causes,
+)
 from docalc.display import Displayable
 from docalc.errors import DataError
 from docalc.graph.variables import Symbol, Value, joined, reading_order, substitute_events, substitute_world
@@ -117,6 +129,8 @@ class Evaluator:
         self.causes = Causes()
         self._definitions: dict[Definition, tuple[tuple[Symbol, ...], Factor]] = {}
         self._terms: dict[Term, Factor] = {}
+        self.widest = 1
+        """The most cells that a dense part has had."""
 
     def factor(self, expr: Expr) -> Factor:
         for definition in () if isinstance(expr, Term) else tree.definitions_in([expr]):
@@ -125,6 +139,11 @@ class Evaluator:
         return self._factor(expr)
 
     def _factor(self, expr: Expr) -> Factor:
+        factor = self._computed(expr)
+        self.widest = max(self.widest, factor.values.size if isinstance(factor, Tensor) else 1)
+        return factor
+
+    def _computed(self, expr: Expr) -> Factor:
         match expr:
             case Term():
                 if expr not in self._terms:
@@ -163,6 +182,19 @@ class Evaluator:
         if idle := symbols.difference(sizes_of(factors)):
             factors = [*factors, Tensor((), self.array(Fraction(prod(len(self.domains[s.node]) for s in idle))))]
         return contract(factors, symbols)
+
+    def average(self, factor: Factor, symbols: frozenset[Symbol], weight: Expr) -> Factor:
+        """The weighted mean over those values of the symbols at which the factor is defined."""
+        share = self.factor(weight)
+        parts = [pointwise(operation, factor) for operation in (where_defined, definedness)]
+        above, below = (self.total([share, part], symbols) for part in parts)
+        flag = self.causes.flag(
+            lambda _: f"the formula is defined for no {joined(symbols, ', ')} that occurs", bounded=False
+        )
+        mean = quotient(above, below, flag)
+        if isinstance(mean, Tensor) and mean.gaps is None:
+            return mean
+        return pointwise(with_causes, mean, self.total([share, factor], symbols))
 
     def _term(self, term: Term) -> Factor:
         numerator, denominator = self.distribution.masses(term)

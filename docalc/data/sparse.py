@@ -65,6 +65,7 @@ class Rows(NamedTuple):
         columns = [self.origin, *(self.columns[axis] for axis in kept)]
         group, first = number_cells(_matrix(columns, self.length), [span, *kept.values()])
         values, gaps = self.cells
+        values = values if values.dtype == float else values.astype(object)
         merged = {axis: column[first] for axis, column in self.columns.items() if axis not in dropped}
         worst = None
         if gaps is not None:

@@ -8,6 +8,7 @@ A tensor is constant along any axis that it lacks.
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Mapping
+from fractions import Fraction
 from typing import Final, NamedTuple, TypeAlias
 
 import numpy as np
@@ -68,6 +69,23 @@ def unbounded(a: Cells) -> Cells:
     return a if a.gaps is None else Cells(a.values, np.where(a.gaps == 0, 0, a.gaps | UNBOUNDED))
 
 
+def where_defined(a: Cells) -> Cells:
+    return Cells(a.values if a.gaps is None else np.where(a.gaps == 0, a.values, 0))
+
+
+def definedness(a: Cells) -> Cells:
+    return where_defined(Cells(np.ones_like(a.values), a.gaps))
+
+
+def with_causes(a: Cells, b: Cells) -> Cells:
+    """a, with its gaps explained by those of b where b has any."""
+    return (
+        a
+        if a.gaps is None or b.gaps is None
+        else Cells(a.values, np.where(a.gaps * b.gaps.astype(bool), b.gaps, a.gaps))
+    )
+
+
 def times(a: Cells, b: Cells) -> Cells:
     values, gaps = _result(a.values * b.values, a, b)
     return Cells(values, None if gaps is None else np.where((a.is_zero | b.is_zero) & (gaps < UNBOUNDED), 0, gaps))
@@ -77,7 +95,8 @@ def divided(a: Cells, b: Cells) -> Cells:
     """a / b, where every zero of b is already a gap. Only 0/0 can be bounded."""
     if b.gaps is None:
         return _result(a.values / b.values, a, b)
-    values, gaps = _result(a.values / np.where(b.gaps == 0, b.values, 1), a, b)
+    one = Fraction(1) if b.values.dtype == object else 1.0
+    values, gaps = _result(a.values / np.where(b.gaps == 0, b.values, np.asarray(one)), a, b)
     known = np.asarray(a.values != 0) & (True if a.gaps is None else a.gaps == 0)
     assert gaps is not None
     return Cells(values, np.where(known & (b.gaps != 0), gaps | UNBOUNDED, gaps))
