@@ -25,7 +25,7 @@ def from_networkx(source: nx.DiGraph[Any], names: Mapping[Hashable, object] | No
         raise GraphError("The graph is undirected. Use a networkx DiGraph, or say `directed 1` in GML.")
     name = dict(zip(source, _distinct(names[node] if names else node for node in source), strict=True))
     draft = Draft(y_points_up=True)
-    hidden_parents = {node for node, is_arc in source.nodes(data="arc") if is_arc and _joins_two(source, node)}
+    hidden_parents = {node for node in source if source.nodes[node].get("arc") and _joins_two(source, node)}
     for node, attributes in source.nodes(data=True):
         if node in hidden_parents:
             a, b = source.successors(node)
@@ -90,7 +90,7 @@ def from_gml(text: str) -> Graph:
     import networkx as nx
 
     try:
-        source = nx.parse_gml(text, label=None)
+        source: Any = nx.parse_gml(text, label="id")
     except nx.NetworkXError as error:
         raise ParseError(f"This GML cannot be read: {error}.") from None
     except (AttributeError, LookupError, RecursionError, TypeError, ValueError):
