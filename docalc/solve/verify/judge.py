@@ -1,0 +1,214 @@
+"""The verdict on one equation: look for a proof, replay it, and failing that look for a counter-model."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import NamedTuple
+
+from docalc.calculus.kernel import Verdict, replay
+from docalc.calculus.proof import Lemma, Proof
+from docalc.calculus.steps import Refusal, Rule, Step
+from docalc.errors import LimitError, listing
+from docalc.graph.graph import Graph
+from docalc.graph.separation import Separation
+from docalc.graph.variables import joined
+from docalc.language.claims import Claim
+from docalc.language.tree import Expr, Term
+from docalc.solve.rewrite.bench import Bench, Budget, Exhausted, weight
+from docalc.solve.rewrite.normal import with_latents
+from docalc.solve.verify.citations import Citation
+from docalc.solve.verify.matching import Matcher, Tactic
+from docalc.solve.verify.report import CheckedStep, Status
+from docalc.solve.verify.tactics import SHORT, by_normal_form
+
+_READING = 40
+"""Each attempt may read its own equation this many times before it draws on the budget."""
+
+
+class Proved(NamedTuple):
+    """A lemma, the graph that its steps are in, and what they take to be positive."""
+
+    lemma: Lemma
+    graph: Graph
+    provisos: tuple[Term, ...]
+
+
+@dataclass
+class Judge:
+    """What all the steps of a derivation share."""
+
+    graph: Graph
+    assumptions: tuple[Claim, ...]
+    budget: int
+    proved: dict[str, Proved] = field(default_factory=dict)
+
+    @cached_property
+    def explicit(self) -> Graph:
+        return with_latents(self.graph)
+
+    def check(self, left: Expr, right: Expr, citation: Citation | None = None) -> CheckedStep:
+        trial = _Trial(self, left, right)
+        if citation is None:
+            return trial.uncited()
+        found = trial.attempt("the cited rules", SHORT, rules=citation.allowed, lemmas=citation.lemmas)
+        if found is not None and citation.licenses(_rules(found)):
+            return found
+        refusal, finished = trial.refusal(citation.named), not trial.stopped
+        step = trial.uncited() if found is None else found
+        if (citation.partial and not refusal) or (step and citation.licenses(_rules(step))):
+            return step
+        why = f"{refusal.step.rule} does not apply, as {refusal.reason}" if refusal else ""
+        failed = refusal.separation if refusal else step.failed
+        if step and finished:
+            reason = f"true, but not by the cited rule{': ' * bool(why)}{why}. It follows {step.reason}"
+            return replace(step, status=Status.INVALID, reason=reason, failed=failed)
+        if step:
+            return replace(step, status=Status.UNDECIDED, reason=f"true, but {trial.tried}. It follows {step.reason}")
+        if step.status is Status.UNDECIDED and refusal and finished:
+            reason = f"{why}. Whether the equation holds is undecided: {step.reason}"
+            return replace(step, status=Status.INVALID, reason=reason, failed=failed)
+        return trial.refuted(step, refusal) if refusal and step.model else step
+
+
+def _rules(step: CheckedStep) -> set[Rule]:
+    return {kernel_step.rule for kernel_step in step.proof.steps} if step.proof else set()
+
+
+@dataclass
+class _Trial:
+    """The attempts on one equation."""
+
+    judge: Judge
+    left: Expr
+    right: Expr
+    refusals: list[Verdict] = field(default_factory=list)
+    finished: list[str] = field(default_factory=list)
+    stopped: list[str] = field(default_factory=list)
+
+    @cached_property
+    def allowance(self) -> int:
+        return self.judge.budget + _READING * (weight(self.left) + weight(self.right))
+
+    @property
+    def tried(self) -> str:
+        ran_out = f"the budget of {self.judge.budget:,} ran out on {listing(self.stopped)}" if self.stopped else ""
+        nothing = f"nothing came of {listing(self.finished)}" if self.finished else ""
+        return "; ".join(filter(None, [nothing, ran_out]))
+
+    def uncited(self) -> CheckedStep:
+        found = self.attempt("the rules", SHORT)
+        refusal = self.refusal(frozenset(Rule))
+        if found is None:
+            found = self.attempt("the normal form", (*SHORT[:3], by_normal_form), leap=True)
+        if found is None and (found := self.counter_model()) is not None:
+            return self.refuted(found, refusal if refusal and refusal.separation is not None else None)
+        return CheckedStep(Status.UNDECIDED, f"{self.tried}.", self.left, self.right) if found is None else found
+
+    def attempt(
+        self,
+        name: str,
+        tactics: Sequence[Tactic],
+        *,
+        rules: frozenset[Rule] = frozenset(Rule),
+        lemmas: Sequence[str] = (),
+        leap: bool = False,
+    ) -> CheckedStep | None:
+        """A valid step, if the tactics find a chain and the kernel accepts the whole of it."""
+        judge = self.judge
+        graph = judge.explicit if leap else judge.graph
+        ends = {n: (judge.proved[n].lemma.start, judge.proved[n].lemma.end) for n in lemmas or judge.proved}
+        bench = Bench(graph, Budget(self.allowance), rules, judge.assumptions, ends, refusals=self.refusals)
+        try:
+            chain = Matcher(tactics).match(bench, self.left, self.right)
+            verdicts = replay(graph, self.left, chain.steps, judge.assumptions, ends) if chain else []
+        except (Exhausted, LimitError):
+            self.stopped.append(name)
+            return None
+        except Refusal:
+            chain = None
+        if chain and all(verdict.holds for verdict in verdicts):
+            if (chain.steps[-1].after if chain.steps else self.left) == self.right:
+                return self._valid(graph, tuple(chain.steps), verdicts, leap)
+        self.finished.append(name)
+        return None
+
+    def _valid(self, graph: Graph, steps: tuple[Step, ...], verdicts: list[Verdict], leap: bool) -> CheckedStep:
+        judge = self.judge
+        provisos = [proviso for verdict in verdicts for proviso in verdict.provisos]
+        cited = [step for step in steps if step.rule is Rule.LEMMA]
+        for step in cited:
+            inherited = (p.substitute(dict(step.values)) for p in judge.proved[str(step.source)].provisos)
+            provisos += [proviso for proviso in inherited if isinstance(proviso, Term)]
+        earlier = judge.proved.values() if cited else ()
+        graph = next((p.graph for p in earlier if p.graph is not judge.graph), graph)
+        proof = Proof(graph, self.left, steps, tuple(p.lemma for p in earlier), judge.assumptions)
+        separations = tuple(dict.fromkeys(v.separation for v in verdicts if v.separation is not None))
+        unique = tuple(dict.fromkeys(provisos))
+        reason = _leap_reason(judge, steps) if leap else _reason(steps, separations)
+        reason += f", provided that {' and '.join(f'{p} > 0' for p in unique)}." if unique else "."
+        return CheckedStep(
+            Status.VALID, reason, self.left, self.right, proof=proof, separations=separations, provisos=unique
+        )
+
+    def refusal(self, rules: frozenset[Rule]) -> Verdict | None:
+        """The first failed use of these rules, and one with an open path if there is any."""
+        failures = [verdict for verdict in self.refusals if verdict.step.rule in rules]
+        return min(failures, key=lambda verdict: verdict.separation is None, default=None)
+
+    def counter_model(self) -> CheckedStep | None:
+        from docalc.solve.verify.refutation import refutation
+
+        paths = [v.separation.path for v in self.refusals[:8] if v.separation is not None]
+        judge, name = self.judge, "a search for a counter-model"
+        try:
+            found = refutation(judge.graph, judge.assumptions, self.left, self.right, Budget(self.allowance), paths)
+        except Exhausted:
+            self.stopped.append(name)
+            return None
+        if found is None:
+            self.finished.append(name)
+            return None
+        model, at, numbers = found
+        return CheckedStep(Status.INVALID, "", self.left, self.right, model=model, numbers=numbers, at=at)
+
+    def refuted(self, step: CheckedStep, refusal: Verdict | None) -> CheckedStep:
+        from docalc.solve.verify.refutation import side_by_side
+
+        assert step.numbers
+        at = f" at {joined((f'{symbol}={value}' for symbol, value in step.at), ', ')}" if step.at else ""
+        reason = "false. In the model below{}, the left side is {} and the right side is {}."
+        reason = reason.format(at, *side_by_side(*step.numbers))
+        if refusal is None:
+            return replace(step, reason=reason)
+        rule, left, right = refusal.step[:3]
+        reason = f"false. {rule.capitalize()} does not give {left} = {right}, as {refusal.reason}.{reason[6:]}"
+        return replace(step, reason=reason, failed=refusal.separation)
+
+
+def _names(steps: Sequence[Step]) -> list[str]:
+    names = dict.fromkeys(
+        f"lemma {step.source}" if step.rule is Rule.LEMMA else f"assuming {step.source}" if step.source else step.rule
+        for step in steps
+        if step.rule is not Rule.ALGEBRA
+    )
+    if Rule.MARGINALISING in names and Rule.CHAIN in names:
+        return ["total probability", *(name for name in names if name not in (Rule.MARGINALISING, Rule.CHAIN))]
+    return ["the chain rule" if name == Rule.CHAIN else name for name in names]
+
+
+def _and(words: Sequence[str]) -> str:
+    return f"{listing(words[:-1])} and {words[-1]}" if len(words) > 1 else words[0]
+
+
+def _reason(steps: Sequence[Step], separations: Sequence[Separation]) -> str:
+    claims = [separation.claim for separation in separations[:3]]
+    claims += [f"{len(separations) - 3} more separations hold"] if len(separations) > 3 else []
+    return f"by {_and(_names(steps) or ['algebra'])}" + (f", since {'; '.join(claims)}" if claims else "")
+
+
+def _leap_reason(judge: Judge, steps: Sequence[Step]) -> str:
+    assumed = [f"assuming {claim}" for claim in judge.assumptions if any(step.source == claim for step in steps)]
+    drawn = ", each arc drawn as a latent node" if judge.graph.bidirected else ""
+    return f"by {_and([*assumed, 'the truncated factorisation'])}{drawn}, in {len(steps):,} kernel steps"

@@ -1,0 +1,204 @@
+"""Ways to lead from one side to the other, from a single rule to the normal form."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import partial
+
+from docalc.calculus.rules import DO_RULES
+from docalc.calculus.steps import HOLE, Rule
+from docalc.graph.variables import Symbol, Value
+from docalc.language.tree import (
+    Addition,
+    Expr,
+    Magnitude,
+    Number,
+    Product,
+    Ratio,
+    Term,
+    Use,
+    definitions_in,
+)
+from docalc.solve.chain import Chain
+from docalc.solve.rewrite.assumed import under_assumptions
+from docalc.solve.rewrite.bench import Bench, Instance, everywhere, first, in_parts, inside, linked, unfolded
+from docalc.solve.rewrite.flat import cancel, joint_form, settled, sum_out
+from docalc.solve.rewrite.normal import normal_form, written_out
+from docalc.solve.rewrite.terms import (
+    INDEPENDENT,
+    SAME_UNITS,
+    decided,
+    expansion,
+    independent_factors,
+    unnesting,
+)
+from docalc.solve.rewrite.values import (
+    Normalise,
+    over_common_denominator,
+    spelled_out,
+    values_to_spell,
+    without_last_values,
+)
+from docalc.solve.verify.matching import Matcher, Tactic
+
+_LAWS = (Rule.MARGINALISING, Rule.CHAIN, Rule.CONDITIONING, Rule.CANCELLING, Rule.DEFINITION)
+
+
+def one_rule(bench: Bench, left: Expr, right: Expr) -> Chain | None:
+    if isinstance(left, Term) and isinstance(right, Term):
+        return bench.any_step((*DO_RULES, *SAME_UNITS, *INDEPENDENT), left, right)
+    return bench.any_step((*_LAWS, *SAME_UNITS, Rule.ASSUMPTION), left, right)
+
+
+def by_algebra(bench: Bench, left: Expr, right: Expr) -> Chain | None:
+    return Chain(left) if left == right else bench.step(Rule.ALGEBRA, left, right)
+
+
+def from_a_term(bench: Bench, left: Expr, right: Expr) -> Chain | None:
+    """Derive one side from the other, which is a single term."""
+    if not isinstance(left, Term):
+        chain = from_a_term(bench, right, left) if isinstance(right, Term) else None
+        return chain and chain.backwards()
+    factors = [factor for factor in right.children if isinstance(factor, Term)]
+    is_product = isinstance(right, Product) and len(factors) == len(right.factors)
+    if is_product and not (left.is_regular and Rule.ONE in bench.rules):
+        if chain := independent_factors(bench, left, factors):
+            return chain
+    return expansion(bench, left, right) or unnesting(bench, left, right)
+
+
+def meeting(normalise: Normalise, finish: Tactic, bench: Bench, left: Expr, right: Expr) -> Chain | None:
+    """Bring both sides to one form, and `finish` from there."""
+    down, up = normalise(bench, left), normalise(bench, right)
+    middle = finish(bench, down.end, up.end)
+    return middle and linked(left, [down, middle, up.backwards()], right)
+
+
+def by_lemma(bench: Bench, left: Expr, right: Expr) -> Chain | None:
+    """One instance of a lemma, or else one at each place where its first side stands."""
+    for name, ends in bench.lemmas.items() if Rule.LEMMA in bench.rules else ():
+        for here, there in ((left, right), (right, left)):
+            chain = first(
+                _bridged(bench, here, step, there)
+                for values in _instances(bench, ends, here, there)
+                if (step := _instance_of(name, ends, values))
+                and bench.step(Rule.LEMMA, step.start, step.end, name, values)
+            ) or _bridged(bench, here, _at_each_place(bench, here, name, there), there)
+            if chain:
+                return chain if here is left else chain.backwards()
+    return None
+
+
+def _bridged(bench: Bench, left: Expr, middle: Chain, right: Expr) -> Chain | None:
+    if middle.steps and by_algebra(bench, left, middle.start) and by_algebra(bench, middle.end, right):
+        return linked(left, [middle], right)
+    return None
+
+
+def _instance_of(name: str, ends: tuple[Expr, Expr], values: Instance) -> Chain:
+    start, end = (side.substitute(dict(values)) for side in ends)
+    return Chain(start).then(Rule.LEMMA, end, source=name, values=values)
+
+
+def _instances(bench: Bench, ends: tuple[Expr, Expr], here: Expr, there: Expr) -> Iterator[Instance]:
+    """Values for a lemma's free symbols. Where its first side is a term, `here` decides those of that term."""
+    start, end = ends
+    known: dict[Symbol, Value] = {}
+    if isinstance(start, Term) and start.is_regular:
+        if not isinstance(here, Term):
+            return
+        values = dict(here.assignments())
+        known = {symbol: values.get(symbol.node, symbol) for symbol in sorted(start.free)}
+        if start.substitute(known) != here:
+            return
+    for rest in bench.instances((start.free | end.free) - known.keys(), here, there):
+        yield (*known.items(), *rest)
+
+
+def _at_each_place(bench: Bench, here: Expr, name: str, there: Expr) -> Chain:
+    ends = bench.lemmas[name]
+    kept = {node for node in there.walk() if type(node) is type(ends[0])}
+
+    def rewrite(bench: Bench, part: Expr) -> Chain:
+        if type(part) is type(ends[0]) and part not in kept:
+            for values in _instances(bench, ends, part, there):
+                step = _instance_of(name, ends, values)
+                if step.start == part and bench.step(Rule.LEMMA, part, step.end, name, values):
+                    return step
+        return in_parts(bench, part, rewrite)
+
+    return rewrite(bench, here)
+
+
+def _tidied(bench: Bench, expr: Expr) -> Chain:
+    chain = everywhere(bench, expr, decided)
+    return chain.extend(settled(bench, chain.end, (cancel, sum_out)))
+
+
+def _has_arithmetic(*sides: Expr) -> bool:
+    return any(isinstance(node, Addition | Magnitude | Number) for side in sides for node in side.walk())
+
+
+def as_polynomials(normalise: Normalise, bench: Bench, left: Expr, right: Expr) -> Chain | None:
+    """Finish from normal forms: by algebra, else with declared domains spelled out and denominators cleared."""
+    if (chain := by_algebra(bench, left, right)) or not _has_arithmetic(left, right):
+        return chain
+    values = values_to_spell(bench, left, right)
+
+    def spelled(bench: Bench, expr: Expr) -> Chain:
+        chain = spelled_out(bench, expr, values)
+        return chain.extend(normalise(bench, chain.end)) if chain.steps else chain
+
+    def reduced(bench: Bench, expr: Expr) -> Chain:
+        chain = normalise(bench, expr)
+        return chain.extend(without_last_values(bench, chain.end, values, normalise))
+
+    def cleared(bench: Bench, left: Expr, right: Expr) -> Chain | None:
+        if chain := by_algebra(bench, left, right):
+            return chain
+        if not (found := over_common_denominator(bench, left, right)):
+            return meeting(reduced, by_algebra, bench, left, right)
+        denominator, down, up = found
+        middle = meeting(reduced, by_algebra, bench, down.end.children[0], up.end.children[0])
+        return middle and linked(left, [down, inside((Ratio(HOLE, denominator),), middle), up.backwards()], right)
+
+    return meeting(spelled, cleared, bench, left, right)
+
+
+def by_laws(bench: Bench, left: Expr, right: Expr) -> Chain | None:
+    """The laws of probability, which need no graph."""
+    if isinstance(left, Term) and isinstance(right, Term) and left.is_regular and right.is_regular:
+        return None
+    return meeting(_tidied, by_algebra, bench, left, right) or meeting(
+        joint_form, partial(as_polynomials, joint_form), bench, left, right
+    )
+
+
+def by_normal_form(bench: Bench, left: Expr, right: Expr) -> Chain | None:
+    finish = partial(meeting, normal_form, partial(as_polynomials, normal_form))
+
+    def with_or_without(bench: Bench, left: Expr, right: Expr) -> Chain | None:
+        chain = finish(bench, left, right)
+        return chain or (meeting(under_assumptions, finish, bench, left, right) if bench.assumptions else None)
+
+    return meeting(written_out, with_or_without, bench, left, right)
+
+
+def by_definitions(bench: Bench, left: Expr, right: Expr) -> Chain | None:
+    """Write out the uses that only one side has, outermost definitions first, until the sides match."""
+    down, up = Chain(left), Chain(right)
+    while True:
+        mine, theirs = ({node for node in side.end.walk() if isinstance(node, Use)} for side in (down, up))
+        if not (differing := mine ^ theirs):
+            return None
+        nested = {d.meaning for d in definitions_in(use.definition.body for use in differing)}
+        outermost = {use for use in differing if use.definition.meaning not in nested}
+        for side in (down, up):
+            side.extend(unfolded(bench, side.end, outermost.__contains__).as_one_line())
+        if middle := Matcher(_DIRECT).match(bench, down.end, up.end):
+            return linked(left, [down, middle, up.backwards()], right)
+
+
+_DIRECT = (one_rule, by_lemma, from_a_term, by_algebra, by_laws)
+SHORT = (*_DIRECT, by_definitions)
+"""The tactics whose proofs a person would write."""
