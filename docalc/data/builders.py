@@ -158,16 +158,15 @@ def from_tables(graph: Graph, tables: Mapping[str, Mapping[Any, Any]]) -> Model:
     if missing := [node for node in graph.names(graph.all & ~graph.marked["transport"]) if node not in rows]:
         raise DataError(f"There is no probability table for {listing(missing)}.")
     labels = domains_of(graph, domains)
-    mechanisms = {node: chances_from_rows(node, parents[node], rows[node], labels) for node in rows}
+    mechanisms = {node: _chances(node, parents[node], rows[node], labels) for node in rows}
     return Model(graph, domains=labels, noise={}, mechanisms=mechanisms)
 
 
-def chances_from_rows(
+def _chances(
     node: str,
     parents: tuple[str, ...],
     rows: Mapping[tuple[str, ...], Mapping[str, Any]],
     domains: Mapping[str, tuple[str, ...]],
-    default: Mapping[str, Any] | None = None,
 ) -> Chances:
     """The table that has one row, from values to chances, for each case of the parents' values."""
     shape = [len(domains[name]) for name in (*parents, node)]
@@ -184,7 +183,7 @@ def chances_from_rows(
                 )
     table = []
     for case in product(*(domains[parent] for parent in parents)):
-        if (found := rows.get(case, default)) is None:
+        if (found := rows.get(case)) is None:
             at = ", ".join(map("=".join, zip(parents, case, strict=True)))
             raise DataError(f"The table of {node} has no row{at and ' for ' + at}.")
         table.append([found.get(value, 0) for value in domains[node]])

@@ -29,7 +29,8 @@ if TYPE_CHECKING:
 
 __all__ = ["Chances", "Model", "Response"]
 
-_ROUNDING: Final = 1e-6
+ROUNDING: Final = 2e-3
+"""Floats may miss a total of 1 by this much, as three times 0.333 does. They are then scaled to it."""
 
 
 class Model(Displayable):
@@ -94,7 +95,7 @@ class Model(Displayable):
         totals = chances.sum(-1, keepdims=True)
         if not (chances >= 0).all():
             raise DataError(f"The chances of {name} must not be negative or missing.")
-        if (wrong := totals[abs(totals - 1) > (0 if self.exact else _ROUNDING)]).size:
+        if (wrong := totals[abs(totals - 1) > (0 if self.exact else ROUNDING)]).size:
             raise DataError(f"The chances of {name} add up to {wrong[0]}, not to 1.")
         return chances if self.exact else chances / totals
 
