@@ -8,16 +8,17 @@ from typing import Final, Literal, TypeAlias
 from docalc.calculus.steps import Rule
 from docalc.graph.graph import Graph
 from docalc.graph.masks import Mask, neighbours
+from docalc.graph.separation import reach
 from docalc.language.sources import observational, provider, roles
 from docalc.language.tree import Term
 from docalc.solve.identification.engine import Stuck, derive, inseparable, relevant
 from docalc.solve.identification.fusion import Study, fuse, hedge
 from docalc.solve.identification.joints import Joint
 from docalc.solve.identification.plan import Move, Plan
-from docalc.solve.identification.witnesses import Unmeasured, Witness
+from docalc.solve.identification.witnesses import Undecided, Unmeasured, Witness
 
 Given: TypeAlias = tuple[Term, ...] | Literal["experiments"] | None
-DEFAULT_BUDGET: Final = 200_000
+DEFAULT_BUDGET: Final = 50_000
 
 
 class Sources:
@@ -25,6 +26,7 @@ class Sources:
 
     def __init__(self, graph: Graph, given: Given, budget: int = DEFAULT_BUDGET) -> None:
         self.graph, self.given, self.budget = graph, given, budget
+        self._asked_across_worlds = False
 
     @cached_property
     def terms(self) -> tuple[Term, ...]:
@@ -34,6 +36,7 @@ class Sources:
 
     def provide(self, term: Term) -> bool:
         if isinstance(self.given, tuple):
+            self._asked_across_worlds |= not term.is_regular
             return provider(self.graph, self.given, term) is not None
         if not term.is_single_world or (term.do and self.given is None):
             return False
@@ -46,20 +49,21 @@ class Sources:
         y, do, given = roles(graph, term)
         if not (y | do | given) & ~graph.measured & ~graph.marked["transport"]:
             return self._measured(y, do, given)
-        # Rules 2 and 3 may rid the term of its latent and selection nodes.
+        # Rules 1-3 may rid the term of its latent and selection nodes.
         population = given & graph.marked["transport"]
-        kept = inseparable(graph, y, do, given & ~population)
-        moved = do | given & ~population & ~kept
+        idle = given & ~graph.measured & ~reach(graph, y, do | given, cut_in=do)
+        conditions = given & ~idle & ~population
+        kept = inseparable(graph, y, do, conditions)
+        moved = do | conditions & ~kept
         inputs = moved & neighbours(graph.parents, graph.ancestors(y | kept, ~moved))
         hidden = (y | kept | inputs) & ~graph.measured
-        if hidden & ~graph.marked["latent"] and isinstance(self.given, tuple) and not hidden & graph.marked["latent"]:
-            return self._search(y, do, given)
-        if hidden:
+        if hidden & graph.marked["latent"] or (hidden and not isinstance(self.given, tuple)):
             return Unmeasured(graph.names(hidden))
-        plan = self._measured(y, inputs, kept | population)
+        plan = self._search(y, inputs, kept | population) if hidden else self._measured(y, inputs, kept | population)
         if not isinstance(plan, Plan):
             return plan
-        return plan.by_rule(Rule.THREE, moved, plan.given).by_rule(Rule.TWO, do, given)
+        plan = plan.by_rule(Rule.THREE, moved, plan.given).by_rule(Rule.TWO, do, conditions | population)
+        return plan.by_rule(Rule.ONE, do, given)
 
     def _measured(self, y: Mask, do: Mask, given: Mask) -> Plan | Witness:
         graph = self.graph.visible
@@ -77,7 +81,11 @@ class Sources:
         if isinstance(widened, Witness) and not neighbours(self.graph.children, self.graph.marked["selection"]):
             return widened
         whole = fuse(graph, [study for study in studies if study.is_whole], y, do, given & ~population, population)
-        return whole if isinstance(whole, Plan) else self._search(y, do, given)
+        if not isinstance(whole, Plan):
+            return self._search(y, do, given)
+        from docalc.solve.identification.search import shorten
+
+        return shorten(self.graph, self.terms, whole, self.budget)
 
     def _from_experiments(self, y: Mask, do: Mask, given: Mask, population: Mask) -> Plan | Witness:
         graph = self.graph.visible
@@ -91,4 +99,8 @@ class Sources:
     def _search(self, y: Mask, do: Mask, given: Mask) -> Plan | Witness:
         from docalc.solve.identification.search import search
 
-        return search(self.graph, self.terms, y, do, given, self.budget)
+        found = search(self.graph, self.terms, y, do, given, self.budget)
+        if isinstance(found, Witness) and found.conclusive and self._asked_across_worlds:
+            # A counterfactual needs each of its factors from joints, but other sources may give several as one.
+            return Undecided(f"The sources do not give one of the factors of this counterfactual on its own. {found}")
+        return found

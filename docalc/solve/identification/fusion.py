@@ -67,7 +67,7 @@ def fuse(graph: Graph, studies: Sequence[Study], y: Mask, do: Mask, given: Mask,
         return MissingFactor(graph.names(missing), tuple(_obstacle(s, missing, population) for s in studies))
     if plans := [_alone(study, y, do, given, kept, population) for study, offer in offers if offer == causes]:
         return min(plans, key=lambda plan: plan.size)
-    plan = _together(graph, offers, y | kept, moved, causes, population)
+    plan = together(graph, offers, y | kept, moved, causes, population)
     if kept:
         marginal = fuse(graph, studies, kept, moved, 0, population)
         if not isinstance(marginal, Plan):
@@ -82,9 +82,7 @@ def _alone(study: Study, y: Mask, do: Mask, given: Mask, kept: Mask, population:
     return study.derive(y, do | given & ~kept, kept, population).by_rule(Rule.TWO, do, given | population)
 
 
-def _together(
-    graph: Graph, offers: list[tuple[Study, Mask]], y: Mask, do: Mask, causes: Mask, population: Mask
-) -> Plan:
+def together(graph: Graph, offers: list[tuple[Study, Mask]], y: Mask, do: Mask, causes: Mask, population: Mask) -> Plan:
     """Take the districts from as few studies as a greedy choice finds."""
     shares: list[tuple[Study, Mask]] = []
     while causes:
@@ -95,7 +93,7 @@ def _together(
     parts = [
         study.derive(shown, inputs, 0, population) for (study, _), (shown, inputs) in zip(shares, terms, strict=True)
     ]
-    return multiplied(y, do, parts)
+    return multiplied(y, do, parts) if len(parts) > 1 else parts[0].from_do(do)
 
 
 def _obstacle(study: Study, district: Mask, population: Mask) -> tuple[Term, Hedge | str]:
