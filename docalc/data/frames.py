@@ -1,0 +1,180 @@
+"""Data frames of any library that narwhals knows, and Parquet files. The group-by runs in the frame's own engine."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from importlib import import_module
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, Any
+
+import narwhals as nw
+import numpy as np
+
+from docalc.data.cells import text_of
+from docalc.data.counts import Array, code_type
+from docalc.data.groups import SAMPLE_ROWS, Column, Groups, InMemory, Request, representatives
+from docalc.errors import DataError
+
+if TYPE_CHECKING:
+    from docalc.data.files import File
+
+_SUMS = ("weights", "totals", "squares", "parts")
+
+
+class Frame:
+    def __init__(self, native: Any) -> None:
+        self._native = native
+        with self._opened() as frame:
+            self.header = tuple(text_of(name) for name in frame.collect_schema().names())
+
+    @contextmanager
+    def _opened(self) -> Iterator[Any]:
+        try:
+            frame = nw.from_native(self._native)
+        except TypeError:
+            raise DataError(
+                f"Expected a pandas, polars, PyArrow, DuckDB, Dask or Spark frame; got {type(self._native).__name__}."
+            ) from None
+        except nw.exceptions.DuplicateError as error:
+            raise DataError(f"The frame has two columns of one name. {error}") from None
+        yield frame
+
+    def __reduce__(self) -> Any:
+        """A DuckDB relation cannot leave its connection, so its rows travel instead."""
+        if nw.dependencies.is_duckdb_relation(self._native):
+            return InMemory.of, (self.header, self._native.fetchall())
+        return super().__reduce__()
+
+    def place(self, column: int, cell: Any) -> str:
+        return ""
+
+    def sample(self, column: int) -> Sequence[Any]:
+        with self._opened() as frame:
+            if frame.implementation.is_dask() or frame.implementation.is_spark_like():
+                return ()  # even the first rows may take a whole job
+            return _column(_collected(_selected(frame, [column]).head(SAMPLE_ROWS))[f"c{column}"]).values
+
+    def group(self, request: Request) -> Groups:
+        measures = {role: k for role, k in (("w", request.weight), ("y", request.outcome)) if k is not None}
+        with self._opened() as frame:
+            frame = _selected(frame, sorted({*request.keys, *measures.values()}) or [0])
+            schema = frame.collect_schema()
+            numeric = {int(name[1:]) for name, kind in schema.items() if kind.is_numeric()}
+            binned = {k: cuts for k, cuts in request.cuts.items() if k in numeric}
+            summed = {role: k for role, k in measures.items() if k in numeric and not request.exact}
+            keys = [f"c{k}" for k in (*request.keys, *measures.values())]
+            fields: dict[str, nw.Expr] = {} if keys else {"all": nw.lit(0)}
+            for j, k in enumerate(request.keys):
+                if k in binned:
+                    keys[j] = f"bin{k}"
+                    fields[keys[j]] = _snapped(k, binned[k])
+            for j, role in enumerate(measures, len(request.keys)):
+                if role in summed:
+                    keys[j] = f"odd{role}"
+                    fields[role], fields[keys[j]] = _split(summed[role], signed=role == "y")
+            frame = frame.with_columns(**fields) if fields else frame
+            if summed:
+                w, y = (nw.col(role) if role in summed else nw.lit(1.0) for role in "wy")
+                frame = frame.with_columns(weights=w, totals=w * y, squares=w * y * y, parts=w % 1)
+            by = [*dict.fromkeys(keys or ["all"]), *(["y"] if request.by_outcome and "y" in summed else [])]
+            sums = _SUMS if summed else ()
+            result = _collected(frame.group_by(by).agg(nw.len().alias("rows"), *(nw.col(name).sum() for name in sums)))
+        columns = [_column(result[key]) for key in keys]
+        outcome = None if request.outcome is None else columns.pop()
+        weight = None if request.weight is None else columns.pop()
+        rows = np.asarray(result["rows"], np.int64)
+        return Groups(columns, rows, weight, outcome, [np.asarray(result[name], float) for name in sums])
+
+
+class Parquet(Frame):
+    def __init__(self, file: File) -> None:
+        self._file = file
+        super().__init__(None)
+
+    @contextmanager
+    def _opened(self) -> Iterator[Any]:
+        import duckdb
+
+        from docalc.data.engine import cursor, only
+
+        self._file.require_unchanged()
+        try:
+            with cursor(self._file.name) as engine:
+                yield nw.from_native(engine.sql(f"FROM read_parquet({only(self._file.path)})"))
+        except duckdb.Error as error:
+            raise DataError(f"Cannot read {self._file.name}: {str(error).splitlines()[0]}") from None
+
+
+def _selected(frame: Any, columns: Sequence[int]) -> Any:
+    """These columns as c0, c1, ... To DuckDB and Spark a dot in a name is a path, so they rename by position."""
+    names, native = frame.collect_schema().names(), frame.to_native()
+    if frame.implementation.is_duckdb():
+        return nw.from_native(native.project(", ".join(f"#{k + 1} AS c{k}" for k in columns)))
+    if frame.implementation.is_spark_like():
+        return nw.from_native(native.toDF(*(f"c{k}" for k in range(len(names)))).select(*(f"c{k}" for k in columns)))
+    return frame.select(nw.nth(k).alias(f"c{k}") for k in columns)
+
+
+def _finite(column: int) -> tuple[nw.Expr, nw.Expr]:
+    value = nw.col(f"c{column}").cast(nw.Float64)
+    return value, ~value.is_null() & value.fill_null(0.0).is_finite()
+
+
+def _split(column: int, *, signed: bool) -> tuple[nw.Expr, nw.Expr]:
+    """The column as a product: the plain numbers, to be added up, and the odd ones, to be grouped by."""
+    value, plain = _finite(column)
+    plain = plain if signed else plain & (value.fill_null(0.0) >= 0)
+    return nw.when(plain).then(value).otherwise(1.0), nw.when(plain).then(1.0).otherwise(value)
+
+
+def _snapped(column: int, cuts: Sequence[float]) -> nw.Expr:
+    """Each finite number replaced by the representative of its bin."""
+    value, plain = _finite(column)
+    inside = representatives(cuts)
+
+    def among(low: int, high: int) -> nw.Expr:
+        if high - low == 1:
+            return nw.lit(inside[low], nw.Float64)
+        middle = (low + high) // 2
+        return nw.when(value < inside[middle]).then(among(low, middle)).otherwise(among(middle, high))
+
+    return nw.when(plain).then(among(0, len(inside))).otherwise(value)
+
+
+def _collected(frame: Any) -> dict[str, Any]:
+    """Each column as an array of numbers, or else as a list."""
+    if frame.implementation.is_duckdb():  # narwhals would need PyArrow
+        arrays = frame.to_native().fetchnumpy()
+        return {
+            name: a if type(a) is np.ndarray and a.dtype.kind in "iuf" else a.tolist() for name, a in arrays.items()
+        }
+    eager = frame.collect() if isinstance(frame, nw.LazyFrame) else frame
+    return {
+        series.name: series.to_numpy()
+        if (series.dtype.is_integer() or series.dtype.is_float()) and not series.null_count()
+        else series.to_list()
+        for series in eager.iter_columns()
+    }
+
+
+def _column(cells: Array | list[Any]) -> Column:
+    if isinstance(cells, list):
+        return Column.of([None if type(cell) is float and cell != cell else cell for cell in cells])
+    values, codes = np.unique(cells, return_inverse=True)
+    return Column(
+        list(values) if cells.dtype == np.float32 else values.tolist(), codes.astype(code_type([range(len(values))]))
+    )
+
+
+def frame_of(columns: Mapping[str, Column], repeats: Array, backend: str) -> Any:
+    """A frame in which entry i of each column is repeated `repeats[i]` times."""
+    if backend not in ("pandas", "polars", "pyarrow") or find_spec(backend) is None:
+        raise DataError(f"The backend must be pandas, polars or pyarrow, and be installed; got {backend!r}.")
+    cells = {}
+    for name, (values, codes) in columns.items():
+        kinds = {type(cell) for cell in values if cell is not None}
+        native = len(kinds) == 1 and kinds <= {int, float, bool}
+        typed = values if native else [text_of(cell) or None for cell in values]
+        cells[name] = np.repeat(np.array(typed, object)[codes], repeats).tolist()
+    return nw.from_dict(cells, backend=import_module(backend)).to_native()
