@@ -15,7 +15,7 @@ from docalc.graph.graph import Graph
 from docalc.graph.masks import Mask, neighbours
 from docalc.graph.separation import reach
 from docalc.solve.identification.joints import Factor, Joint
-from docalc.solve.identification.plan import Move, Plan
+from docalc.solve.identification.plan import Move, Plan, chained
 
 # Splits nest no deeper than this; then every district that needs it is split off at once.
 _DEEPEST_SPLIT = 6
@@ -44,8 +44,32 @@ def derive(joint: Joint, y: Mask, do: Mask, given: Mask) -> Plan | Stuck:
     above = derive(joint, y | given, do, 0)
     if isinstance(above, Stuck):
         return above
+    if (plan := conditioned(joint.graph, above, given)) is not None:
+        return plan
     below = derive(joint, given, do, 0)
-    return below if isinstance(below, Stuck) else above.over(below)
+    if isinstance(below, Stuck):
+        return below
+    unaffected = given & ~joint.graph.descendants(do)
+    if unaffected and unaffected != given:
+        shorter_above, shorter_below = (conditioned(joint.graph, plan, unaffected) for plan in (above, below))
+        if shorter_above and shorter_below:
+            return shorter_above.over(shorter_below)
+    return above.over(below)
+
+
+def conditioned(graph: Graph, plan: Plan, w: Mask) -> Plan | None:
+    """The plan with the outcomes w as conditions, if they come first in it: then their own factors just drop out."""
+    if not w:
+        return plan
+    if plan.move is Move.RATIO or (plan.move is Move.SPLIT and graph.descendants(plan.y & ~w, ~plan.do) & w):
+        return None
+    remaining = [part for part in plan.parts if part.y & ~w]
+    if plan.move is Move.CHAIN and w & ~(remaining[-1].y | remaining[-1].given):
+        return None
+    parts = [part for original in remaining if (part := conditioned(graph, original, original.y & w))]
+    if len(parts) < len(remaining):
+        return None
+    return chained(parts) if plan.move is Move.CHAIN else Plan(plan.move, plan.y & ~w, plan.do, plan.given | w, tuple(parts))
 
 
 def inseparable(graph: Graph, y: Mask, do: Mask, given: Mask) -> Mask:

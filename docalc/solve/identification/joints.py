@@ -73,12 +73,13 @@ class Joint:
         if covariates is None:
             return None
         strata = earlier | covariates
-        if strata and given & affected:
+        before, after = given & ~affected, given & affected
+        if strata and after and not separated(graph, strata, after, before | do, cut_in=do):
             return None
         outcome = self.observe(later, x, given | strata, prune=bool(given | earlier))
         if not strata:
             return outcome
-        weight = self.observe(strata, 0, given).from_do(do)
+        weight = self.observe(strata, 0, before).from_do(do).by_rule(Rule.ONE, do, given)
         return Plan(Move.CHAIN, later | strata, do, given, (outcome, weight)).marginal(y)
 
 

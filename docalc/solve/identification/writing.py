@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from docalc import limits
 from docalc.calculus.proof import Lemma
 from docalc.calculus.steps import HOLE, Rule
 from docalc.graph.graph import Graph
@@ -130,12 +131,12 @@ class Writer:
         """
         parts = _in_print_order(plan)
         stretches: dict[Plan, list[Chain]] = {part: [] for part in parts}
-        before = 0
+        before = plan.given
         while remaining := plan.y & ~before:
             part = next(part for part in parts if part.y & first(remaining))
             stretch = part.y & remaining & ~self.graph.descendants(remaining & ~part.y, ~plan.do)
-            own, others = before & part.y | plan.given, before & ~part.y
-            chain = Chain(self.term(stretch, plan.do, before | plan.given, scope))
+            own, others = before & (part.y | part.given), before & ~(part.y | part.given)
+            chain = Chain(self.term(stretch, plan.do, before, scope))
             chain.then(Rule.TWO, self.term(stretch, plan.do | others, own, scope))
             for do in (plan.do | others | part.do, part.do):
                 chain.then(Rule.THREE, self.term(stretch, do, own, scope))
@@ -164,6 +165,7 @@ class Writer:
 
     def _define_shared_parts(self, plan: Plan) -> None:
         plans = list(plan.bottom_up())
+        limits.FORMULA.check(sum((part.y | part.do | part.given).bit_count() for part in plans if not part.parts))
         users = Counter(part for user in plans for part in user.parts)
         height: dict[Plan, int] = {}
         for shared in plans:
