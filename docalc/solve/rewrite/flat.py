@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from typing import TypeAlias
 
 from docalc.calculus.algebra import Monomial, monomials
@@ -26,7 +27,7 @@ from docalc.language.tree import (
     term,
 )
 from docalc.solve.chain import Chain, in_children
-from docalc.solve.rewrite.bench import Bench, everywhere, first, inside, linked, weight
+from docalc.solve.rewrite.bench import Bench, Exhausted, everywhere, first, inside, linked, weight
 
 Move: TypeAlias = Callable[[Bench, Monomial], Chain | None]
 """A chain that makes progress, from what algebra equates with the monomial less its coefficient."""
@@ -95,7 +96,7 @@ def beside(rest: Monomial, inner: Chain) -> Chain:
 
 
 def settled(bench: Bench, expr: Expr, moves: Sequence[Move]) -> Chain:
-    """Use the first move that applies, on each monomial and in each denominator, until none does."""
+    """Use the first move that applies, on each monomial and in each denominator, until none does or the budget is gone."""
     done: set[Expr] = set()
 
     def in_denominators(bench: Bench, monomial: Monomial) -> Chain | None:
@@ -112,8 +113,10 @@ def settled(bench: Bench, expr: Expr, moves: Sequence[Move]) -> Chain:
     def settle(bench: Bench, expr: Expr) -> Chain:
         rounds: list[Chain] = []
         while True:
-            polynomial = multiplied_out(bench, rounds[-1].end if rounds else expr)
-            chains = [first(move(bench, m) for move in (in_denominators, *moves)) for m in polynomial]
+            polynomial, chains = [], []
+            with suppress(Exhausted):
+                polynomial = multiplied_out(bench, rounds[-1].end if rounds else expr)
+                chains = [first(move(bench, m) for move in (in_denominators, *moves)) for m in polynomial]
             if not any(chains):
                 return linked(expr, rounds)
             rounds.append(

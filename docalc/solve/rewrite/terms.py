@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import combinations
 
 from docalc.calculus.algebra import Monomial
@@ -59,7 +60,7 @@ def _by_do_calculus(bench: Bench, left: Term, right: Term) -> Chain | None:
 
 
 def _approaches(bench: Bench, here: Term, goal: Term) -> Iterator[tuple[Rule, Term]]:
-    do, given, goal_do, goal_given = map(pairs, (here.do, here.given, goal.do, goal.given))
+    do, given, goal_do, goal_given = pairs(here.do), pairs(here.given), pairs(goal.do), pairs(goal.given)
     named = {node for node, _ in do | given}
     groups = [
         (Rule.TWO, do & goal_given),
@@ -82,8 +83,8 @@ def moved(here: Term, rule: Rule, group: frozenset[Pair]) -> Term:
 
 def moved_where_possible(bench: Bench, here: Term, rule: Rule, group: frozenset[Pair]) -> Chain:
     """Use the rule on as much of the group as it allows, in one line."""
-    if not group or (whole := bench.step(rule, here, moved(here, rule, group))):
-        return whole if group and whole else Chain(here)
+    if group and (whole := bench.step(rule, here, moved(here, rule, group))):
+        return whole
     chain = Chain(here)
     for pair in in_order(bench, group) if len(group) > 1 else ():
         if step := bench.step(rule, here, there := moved(here, rule, frozenset([pair]))):
@@ -150,7 +151,12 @@ def expansion(bench: Bench, whole: Term, other: Expr) -> Chain | None:
         return None
     named = {node for node, _ in whole.assignments()}
     new = frozenset({s.node: s for s in sorted(monomial.bound, reverse=True) if s.node not in named}.values())
-    attempts = dict.fromkeys([(monomial.bound, None), (new, whole.do or None)])
+    attempts = dict.fromkeys([(new, whole.do or None), (monomial.bound, None)])
+    if all(factor.is_regular for factor in (whole, *other.terms())) and not bench.assumptions:
+        # A reader of the do-calculus is not sent through potential outcomes, unless they are all that is allowed.
+        bench = replace(bench, rules=bench.rules - {*SAME_UNITS, *INDEPENDENT}) if Rule.ONE in bench.rules else bench
+    else:
+        attempts = dict.fromkeys(reversed(attempts))
     chain = first(_expanded(bench.inside(outer), whole, monomial, outer, world) for outer, world in attempts)
     return chain and linked(whole, [chain], other)
 
@@ -226,7 +232,11 @@ def unnesting(bench: Bench, whole: Term, other: Expr) -> Chain | None:
     worlds, names = Worlds(bench.graph, outcomes | given), dict[Value | Variable, Variable]()
     summands = [event for event in body.in_worlds()[0] if event.value in monomial.bound]
     for node, value, world in sorted(summands, key=lambda event: (bench.graph.index[event.node], str(event))):
-        variable = Variable(node, frozenset(Setting(n, names.get(held, held)) for n, held in world))
+        # A symbol that has no name yet belongs to a later node, whose setting changes nothing.
+        settings = (
+            Setting(n, names.get(held, held)) for n, held in world if held in names or held not in monomial.bound
+        )
+        variable = Variable(node, frozenset(settings))
         copy = worlds.copy(variable)
         names[value] = worlds.variable(copy) if isinstance(copy, int) and variable.world != world else variable
     joint = term(outcomes | {Event(e.node, e.value, names[e.value].world) for e in summands}, given)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -15,14 +16,16 @@ from docalc.graph.graph import Graph
 from docalc.graph.separation import Separation
 from docalc.graph.variables import joined
 from docalc.language.claims import Claim
-from docalc.language.tree import Expr, Term
+from docalc.language.tree import ZERO, Expr, Ratio, Sum, Term, factors_of, term
 from docalc.solve.rewrite.bench import Bench, Budget, Exhausted, weight
 from docalc.solve.rewrite.normal import with_latents
 from docalc.solve.verify.citations import Citation
 from docalc.solve.verify.matching import Matcher, Tactic
 from docalc.solve.verify.report import CheckedStep, Status
-from docalc.solve.verify.tactics import SHORT, by_normal_form
+from docalc.solve.verify.tactics import SHORT, by_normal_form, by_shortening
 
+_SMALL = 40
+"""Up to this weight, a step that simplifying explains is spared the normal form, whose proofs are long."""
 _READING = 40
 """Each attempt may read its own equation this many times before it draws on the budget."""
 
@@ -99,12 +102,33 @@ class _Trial:
 
     def uncited(self) -> CheckedStep:
         found = self.attempt("the rules", SHORT)
-        refusal = self.refusal(frozenset(Rule))
+        written = {*self.left.terms(), *self.right.terms()}
+        refusals = (v for v in self.refusals if v.separation is not None and written & {v.step.left, v.step.right})
+        refusal = next(refusals, None)
+        if found is None and weight(self.left) + weight(self.right) <= _SMALL:
+            found = self.attempt("simplifying", (*SHORT[:3], by_shortening))
         if found is None:
             found = self.attempt("the normal form", (*SHORT[:3], by_normal_form), leap=True)
         if found is None and (found := self.counter_model()) is not None:
-            return self.refuted(found, refusal if refusal and refusal.separation is not None else None)
-        return CheckedStep(Status.UNDECIDED, f"{self.tried}.", self.left, self.right) if found is None else found
+            return self.refuted(found, refusal)
+        if found is not None:
+            return found
+        if divisor := self.impossible_divisor():
+            return CheckedStep(Status.INVALID, f"it divides by {divisor}, which is 0.", self.left, self.right)
+        return CheckedStep(Status.UNDECIDED, f"{self.tried}.", self.left, self.right)
+
+    def impossible_divisor(self) -> Expr | None:
+        """A denominator or condition that is 0 in every model, whatever values its symbols have."""
+        nodes = [node for side in (self.left, self.right) for node in side.walk()]
+        divisors = [f for node in nodes if isinstance(node, Ratio) for f in factors_of(node.denominator)]
+        divisors += [term(node.given, (), node.do) for node in nodes if isinstance(node, Term) and node.given]
+        bound = frozenset(symbol for node in nodes if isinstance(node, Sum) for symbol in node.symbols)
+        bench = Bench(self.judge.graph, Budget(self.allowance), assumptions=self.judge.assumptions, bound=bound)
+        with suppress(Exhausted, LimitError, Refusal):
+            for divisor in divisors:
+                if bench.any_step((Rule.CONSISTENCY, Rule.ASSUMPTION, Rule.ALGEBRA), divisor, ZERO):
+                    return divisor
+        return None
 
     def attempt(
         self,
@@ -128,10 +152,13 @@ class _Trial:
             return None
         except Refusal:
             chain = None
-        if chain and all(verdict.holds for verdict in verdicts):
-            if (chain.steps[-1].after if chain.steps else self.left) == self.right:
-                return self._valid(graph, tuple(chain.steps), verdicts, leap)
-        self.finished.append(name)
+        if (
+            chain
+            and all(verdict.holds for verdict in verdicts)
+            and Lemma("", self.left, (*chain.steps,)).end == self.right
+        ):
+            return self._valid(graph, tuple(chain.steps), verdicts, leap)
+        (self.stopped if bench.budget.left < 0 else self.finished).append(name)
         return None
 
     def _valid(self, graph: Graph, steps: tuple[Step, ...], verdicts: list[Verdict], leap: bool) -> CheckedStep:
@@ -146,7 +173,7 @@ class _Trial:
         proof = Proof(graph, self.left, steps, tuple(p.lemma for p in earlier), judge.assumptions)
         separations = tuple(dict.fromkeys(v.separation for v in verdicts if v.separation is not None))
         unique = tuple(dict.fromkeys(provisos))
-        reason = _leap_reason(judge, steps) if leap else _reason(steps, separations)
+        reason = _leap_reason(judge, steps) if leap else _reason(graph, steps, separations)
         reason += f", provided that {' and '.join(f'{p} > 0' for p in unique)}." if unique else "."
         return CheckedStep(
             Status.VALID, reason, self.left, self.right, proof=proof, separations=separations, provisos=unique
@@ -202,9 +229,9 @@ def _and(words: Sequence[str]) -> str:
     return f"{listing(words[:-1])} and {words[-1]}" if len(words) > 1 else words[0]
 
 
-def _reason(steps: Sequence[Step], separations: Sequence[Separation]) -> str:
-    claims = [separation.claim for separation in separations[:3]]
-    claims += [f"{len(separations) - 3} more separations hold"] if len(separations) > 3 else []
+def _reason(graph: Graph, steps: Sequence[Step], separations: Sequence[Separation]) -> str:
+    claims = [s.claim if s.whole is graph else s.claim.removesuffix("graph") + "twin network" for s in separations[:3]]
+    claims += [f"and {len(separations) - 3} more"] if len(separations) > 3 else []
     return f"by {_and(_names(steps) or ['algebra'])}" + (f", since {'; '.join(claims)}" if claims else "")
 
 

@@ -95,7 +95,7 @@ class Matcher:
             unpaired = []
             for member in mine:
                 candidates = alike.get(free_outcomes(member), [])
-                candidates.sort(key=lambda other: len(other.free ^ member.free))  # noqa: B023
+                candidates.sort(key=lambda other: len(other.free ^ member.free))
                 for place, candidate in enumerate(candidates):
                     if chain := self.match(bench, member, candidate):
                         chains.append(chain)
@@ -117,7 +117,7 @@ class Matcher:
         mine, theirs = multiplied_out(bench, left), multiplied_out(bench, right)
         if len(mine) == len(theirs) == 1:
             free = left.free | right.free
-            chain = first(self._in_frame(bench, *framed) for framed in _framings(apart(*mine, free), *theirs, free))
+            chain = first(self._in_frame(bench, *framed) for framed in _framings(apart(mine[0], free), theirs[0], free))
         else:
             summands = (summands_of(polynomial_written(side)) if side else () for side in (mine, theirs))
             chain = self._members(bench, Addition(()), *summands)

@@ -196,7 +196,7 @@ class _Search:
         claims = [claim for claim in self.assumptions if isinstance(claim, Monotone)]
         for cause, effect in ((claim.cause, claim.effect) for claim in claims):
             for node in (cause, effect):
-                domains[node] = tuple(sorted(domains[node], key=lambda label: magnitude(node, label)))  # noqa: B023
+                domains[node] = tuple(sorted(domains[node], key=lambda label: magnitude(node, label)))
             between = graph.names(graph.descendants(graph.mask(cause)) & graph.ancestors(graph.mask(effect)))
             for node in between[1:]:
                 inputs, table = mechanisms[node]

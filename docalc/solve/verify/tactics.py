@@ -24,6 +24,7 @@ from docalc.solve.rewrite.assumed import under_assumptions
 from docalc.solve.rewrite.bench import Bench, Instance, everywhere, first, in_parts, inside, linked, unfolded
 from docalc.solve.rewrite.flat import cancel, joint_form, settled, sum_out
 from docalc.solve.rewrite.normal import normal_form, written_out
+from docalc.solve.rewrite.shorten import reductions
 from docalc.solve.rewrite.terms import (
     INDEPENDENT,
     SAME_UNITS,
@@ -61,10 +62,9 @@ def from_a_term(bench: Bench, left: Expr, right: Expr) -> Chain | None:
         return chain and chain.backwards()
     factors = [factor for factor in right.children if isinstance(factor, Term)]
     is_product = isinstance(right, Product) and len(factors) == len(right.factors)
-    if is_product and not (left.is_regular and Rule.ONE in bench.rules):
-        if chain := independent_factors(bench, left, factors):
-            return chain
-    return expansion(bench, left, right) or unnesting(bench, left, right)
+    by_rule_one = all(part.is_regular for part in (left, *factors)) and Rule.ONE in bench.rules
+    chain = independent_factors(bench, left, factors) if is_product and not by_rule_one else None
+    return chain or expansion(bench, left, right) or unnesting(bench, left, right)
 
 
 def meeting(normalise: Normalise, finish: Tactic, bench: Bench, left: Expr, right: Expr) -> Chain | None:
@@ -172,6 +172,13 @@ def by_laws(bench: Bench, left: Expr, right: Expr) -> Chain | None:
     return meeting(_tidied, by_algebra, bench, left, right) or meeting(
         joint_form, partial(as_polynomials, joint_form), bench, left, right
     )
+
+
+def by_shortening(bench: Bench, left: Expr, right: Expr) -> Chain | None:
+    def reduced(bench: Bench, expr: Expr) -> Chain:
+        return [*reductions(bench, expr)][-1]
+
+    return meeting(reduced, Matcher((one_rule, from_a_term, by_algebra)).match, bench, left, right)
 
 
 def by_normal_form(bench: Bench, left: Expr, right: Expr) -> Chain | None:
