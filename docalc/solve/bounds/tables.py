@@ -1,0 +1,158 @@
+"""Sources whose cells are counted, with bootstrap replicates beside each estimate."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from fractions import Fraction
+from itertools import product
+from math import prod
+from typing import NamedTuple
+
+import numpy as np
+
+from docalc import limits
+from docalc.data import intervals
+from docalc.data.counts import Array, number_cells
+from docalc.data.studies import read_studies
+from docalc.data.table import Table
+from docalc.errors import DataError
+from docalc.graph.graph import Graph
+from docalc.graph.variables import Variable
+from docalc.language.claims import Independence
+from docalc.language.sources import provider
+from docalc.language.tree import Term
+from docalc.solve.bounds.fitting import RELAX_ADVICE, ROUNDING, WITHOUT_SAMPLE_SIZE
+from docalc.solve.bounds.polynomials import STEPS, Weight
+from docalc.solve.bounds.sources import Cell, Conditional, Source
+
+_FALSE_ALARMS = 1e-6
+_FEW_OUTCOMES = 64
+
+
+class Tables(NamedTuple):
+    """Each source's table, and the graph that the sources are written in."""
+
+    graph: Graph
+    of: Mapping[Term, Table]
+
+
+class _Stratum(NamedTuple):
+    units: float
+    shares: dict[tuple[str, ...], Weight]
+
+
+class Counted:
+    """The tables' counts on the nodes of one graph."""
+
+    def __init__(self, graph: Graph, tables: Tables, *, replicates: int = 0, seed: int = 0) -> None:
+        self.graph = graph
+        self.sources = [source for term in tables.of if (source := Source(graph, term)).outcomes]
+        used = {source.whole: tables.of[source.whole] for source in self.sources}
+        self.studies, self.domains = read_studies(tables.graph, used, graph.index)
+        self.domains |= dict.fromkeys(graph.names(graph.all & ~graph.measured), ("0", "1"))
+        self._counts = {source: study.counts for source, study in zip(self.sources, self.studies, strict=True)}
+        try:
+            weights = [study.counts.weights.astype(float)[:, None] for study in self.studies]
+        except TypeError:
+            raise DataError("The table's weights are symbols. For bounds as formulas, leave the table out.") from None
+        if replicates and not intervals.why_no_interval(self.studies):
+            cells = sum(study.counts.codes.size for study in self.studies)
+            limits.CELLS.check(cells * replicates, "Ask for fewer replicates.")
+            [drawn] = intervals.resamples(self.studies, replicates, seed=seed, at_once=replicates)
+            weights = [np.c_[own, resample.weights.T] for own, resample in zip(weights, drawn, strict=True)]
+        self._weights = dict(zip(self.sources, weights, strict=True))
+        self._conditionals: dict[tuple[Source, Conditional], dict[tuple[str, ...], _Stratum]] = {}
+        self._steps = 0
+
+    def number(self, value: Fraction) -> Weight:
+        return float(value)
+
+    def _totals(self, source: Source, nodes: Sequence[str]) -> tuple[Array, Array, Array]:
+        """The group of each of the table's cells, one cell of each group, and each group's weights."""
+        counts, weights = self._counts[source], self._weights[source]
+        codes = counts.codes[:, [counts.nodes.index(node) for node in nodes]]
+        group, first = number_cells(codes, [len(self.domains[node]) for node in nodes])
+        np.add.at(totals := np.zeros((len(first), weights.shape[1])), group, weights)
+        return group, first, totals
+
+    def _conditional(self, source: Source, conditional: Conditional) -> dict[tuple[str, ...], _Stratum]:
+        """The strata that are not empty. In a replicate that empties one, it keeps its estimate."""
+        if (source, conditional) not in self._conditionals:
+            counts, (outcomes, given) = self._counts[source], conditional
+            _, first, joint = self._totals(source, given + outcomes)
+            self._steps += len(first) * (2 + len(given) // 4)
+            STEPS.check(self._steps)
+            stratum, _, totals = self._totals(source, given)
+            sizes = totals[stratum[first]]
+            shares = np.where(sizes > 0, joint, joint[:, :1]) / np.where(sizes > 0, sizes, sizes[:, :1])
+            units = sizes[:, 0] if counts.sample_size else np.full(len(first), np.inf)
+            columns = [
+                np.array(self.domains[n], object)[counts.codes[first, counts.nodes.index(n)]] for n in given + outcomes
+            ]
+            strata = self._conditionals[source, conditional] = {}
+            each = shares if shares.shape[1] > 1 else shares[:, 0].tolist()
+            for labels, size, share in zip(zip(*columns, strict=True), units.tolist(), each, strict=True):
+                strata.setdefault(labels[: len(given)], _Stratum(size, {})).shares[labels[len(given) :]] = share
+        return self._conditionals[source, conditional]
+
+    def _share(self, source: Source, conditional: Conditional, values: Mapping[str, str]) -> Weight | None:
+        stratum = self._conditional(source, conditional).get(tuple([values[node] for node in conditional.given]))
+        return stratum and stratum.shares.get(tuple([values[node] for node in conditional.outcomes]), 0.0)
+
+    def cells(self, source: Source, chain: Sequence[Conditional]) -> Iterator[Cell]:
+        *earlier, (outcomes, given) = chain
+        domains = [self.domains[node] for node in outcomes]
+        is_small = len(outcomes) == 1 or prod(map(len, domains)) <= _FEW_OUTCOMES
+        for labels, (units, shares) in self._conditional(source, chain[-1]).items():
+            values = dict(zip(given, labels, strict=True))
+            before = prod(self._share(source, conditional, values) for conditional in earlier)
+            self._steps += len(domains[0])
+            STEPS.check(self._steps)
+            for outcome in product(*domains) if is_small else shares:
+                stated = values | dict(zip(outcomes, outcome, strict=True))
+                yield Cell(source, chain, stated, before * shares.get(outcome, 0.0), units)
+
+    def probability(self, term: Term) -> Weight | None:
+        wanted = provider(self.graph, [source.term for source in self.sources], term)
+        if wanted is None or not term.is_regular:
+            return None
+        values = {n: self.domains[n][self.domains.position(n, str(value))] for n, value in term.assignments()}
+        outcomes = self.graph.mask(event.node for event in term.outcomes)
+        given = self.graph.mask(values) & ~outcomes & self.graph.measured
+        source = next(source for source in self.sources if source.term is wanted)
+        return self._share(source, Conditional(self.graph.names(outcomes), self.graph.names(given)), values)
+
+    def broken_independences(self, graph: Graph, *, relax: bool) -> list[tuple[Independence, float]]:
+        """Those of a graph on the same nodes that a table breaks, each with the share of its weight that must move.
+
+        C-factors pool the strata that these say are alike. Beyond what chance explains, that is an error.
+        """
+        broken = []
+        for source in self.sources:
+            strict = Source(graph, source.whole)
+            earlier = strict.table.given
+            for *_, (outcomes, given) in strict.chains() if strict.factorises else ():
+                if others := [node for node in earlier if node not in given]:
+                    claim = Independence(*(frozenset(map(Variable, side)) for side in (outcomes, others, given)))
+                    gap, by_chance = self._difference(source, outcomes, given, earlier)
+                    if not (relax or by_chance or gap <= WITHOUT_SAMPLE_SIZE):
+                        raise DataError(
+                            f"No model of the graph fits {source.whole if len(self.sources) > 1 else 'the table'}: "
+                            f"the graph implies {claim}, which is off by {gap:.3g}. Check the graph. {RELAX_ADVICE}"
+                        )
+                    broken += [(claim, gap)] * (gap > ROUNDING)
+                earlier += outcomes
+        return broken
+
+    def _difference(
+        self, source: Source, outcome: tuple[str, ...], few: tuple[str, ...], many: tuple[str, ...]
+    ) -> tuple[float, bool]:
+        """How far P(outcome | many) is from P(outcome | few), and whether Chernoff's bound allows that in each cell."""
+        cells = self._totals(source, many + outcome)[1]
+        groups = (self._totals(source, nodes) for nodes in (many + outcome, many, few + outcome, few))
+        joint, size, pooled, pool = (totals[group[cells], 0] for group, _, totals in groups)
+        seen, expected = joint / size, pooled / pool
+        gap = float(np.maximum(seen - expected, 0) @ size / joint.sum())
+        both, under = np.clip([[seen, 1 - seen], [expected, 1 - expected]], 1e-300, 1)
+        surprise = size * (both * np.log(both / under)).sum(0)
+        return gap, bool(self._counts[source].sample_size and surprise.max() < np.log(len(cells) / _FALSE_ALARMS))
