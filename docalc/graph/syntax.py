@@ -15,6 +15,7 @@ from docalc import limits
 from docalc.errors import ParseError
 
 _SHOWN_WIDTH = 100
+_SHOWN_TOKEN = 30
 
 
 @cache
@@ -43,10 +44,12 @@ def parse_text(
     wording: Mapping[str, str],
     *,
     layout: Callable[[Iterator[Token]], Iterator[Token]] | None = None,
+    fail: Callable[[int, str], Exception] | None = None,
 ) -> Any:
     """Parse, or say what was expected.
 
     `wording` describes the terminals that are not literal text. `layout` filters the tokens on their way to the parser.
+    `fail` makes the error from an offset and a message, where the text is only a part of what the user wrote.
     """
     limits.TEXT.check(len(text))
     try:
@@ -54,17 +57,21 @@ def parse_text(
     except UnexpectedToken as error:
         at_end = error.token.type == "$END"
         offset = len(text.rstrip()) if at_end else error.token.start_pos or 0
-        found, expected = "the end" if at_end else repr(error.token.value), error.accepts or error.expected
+        found, expected = (
+            "the end" if at_end else repr(error.token.value[:_SHOWN_TOKEN]),
+            error.accepts or error.expected,
+        )
     except UnexpectedCharacters as error:
         offset, found, expected = error.pos_in_stream or 0, repr(error.char), error.allowed
     literals = {terminal.name: repr(terminal.pattern.value) for terminal in lark.terminals}
     names = {"$END": "the end", **literals, **wording}
     *others, final = sorted({names[name] for name in expected if names.get(name)}) or ["the end"]
-    raise error_at(text, offset, f"expected {', '.join(others)}{' or ' if others else ''}{final}, but found {found}.")
+    message = f"expected {', '.join(others)}{' or ' if others else ''}{final}, but found {found}."
+    raise fail(offset, message) if fail else error_at(text, offset, message)
 
 
 def _parse_filtered(lark: Lark, text: str, start: str, layout: Callable[[Iterator[Token]], Iterator[Token]]) -> Any:
-    session = lark.parse_interactive(text, start=start)
+    session: Any = lark.parse_interactive(text, start=start)
     feed = session.parser_state.feed_token
     try:
         for token in layout(session.lexer_thread.lex(session.parser_state)):

@@ -67,7 +67,7 @@ class Event(NamedTuple):
     def __str__(self) -> str:
         if isinstance(self.value, str):
             return f"{self.variable}={label(self.value)}"
-        return f"{self.variable}={self.value}" if self.world else str(self.value)
+        return f"{self.variable}={symbol_as_value(str(self.value))}" if self.world else str(self.value)
 
     @property
     def variable(self) -> Variable:
@@ -77,7 +77,9 @@ class Event(NamedTuple):
 _LETTER = re.compile(r"[A-Z]\d*")
 _BARE_NAME = re.compile(r"[^\W\d][\w.]*")
 _BARE_LABEL = re.compile(r"-?[0-9]+(\.[0-9]+)?")
-_KEYWORD = re.compile(r"do|ind(ep)?(\..*)?|sum|where|assume|lemma|graph|sum_.*|_.*|.*[_.]|(?-i:.*Σ.*)", re.IGNORECASE)
+_KEYWORD = re.compile(
+    r"(do|ind|indep|vs|versus|sum|where|[Aa]ssume|[Ll]emma)(\..*)?|(?i:by|rules?([0-9].*)?)|sum_.*|_.*|.*[_.]|.*Σ.*"
+)
 
 
 def _in_quotes(text: str) -> str:
@@ -92,6 +94,11 @@ def quoted(name: str) -> str:
 def label(value: str) -> str:
     """A stated value as an expression spells it. Quotes keep a word from being read as a symbol."""
     return value if _BARE_LABEL.fullmatch(value) else _in_quotes(value)
+
+
+def symbol_as_value(spelled: str) -> str:
+    """A symbol after `=`, where quotes would force a stated value, and so backticks take their place."""
+    return "`" + spelled[1:-1].replace("`", "\\`") + "`" if spelled[-1] == '"' else spelled
 
 
 def reading_order(item: object) -> list[str]:

@@ -7,26 +7,31 @@ from collections.abc import Iterator
 from functools import cache, partial
 from typing import Any
 
-from lark import Lark, Token, Transformer, Tree
+from lark import Lark, Token, Transformer
 
-from docalc import limits
 from docalc.graph.syntax import parse_text, parser
 from docalc.language.markup import unescape
-from docalc.language.written import Intervention, Item, Mention, Mistake
+from docalc.language.pieces import LABEL_OR_FACTOR, Syntax, start_of
+from docalc.language.written import Intervention, Item, Mention, Mistake, check_nesting
 
 _OPENERS = {"OPEN", "ANGLE", "CALL", "SUBSCRIPT", "SUM_OPEN", "DO", "USE"}
 _OPENERS |= {"PROBABILITY", "EXPECTATION", "SHORTHAND", "MONOTONE"}
 # Angle brackets end in one of these, or in the "e" of \langle and \rangle.
 _CLOSERS = {"(": ")", "[": "]", "{": "}"} | dict.fromkeys("<⟨〈e", ">⟩〉e")
-_ENDS_A_FORMULA = {"EQUALS", "CITATION", "BREAK", "SEMICOLON", "WHERE"}
-_FACTORS = ("PLAIN_TERM", "PLAIN_USE", "PROBABILITY", "EXPECTATION", "SHORTHAND", "USE", "FRACTION")
+_SEPARATORS = {"BREAK", "SEMICOLON", "WHERE"}
+_ENDS_A_FORMULA = {"EQUALS", "CITATION", *_SEPARATORS}
+_CONTINUING = ("EQUALS", "SIGN", "OPERATOR", "CITATION", "LABEL")
+_FACTORS = ("PLAIN", "PROBABILITY", "EXPECTATION", "SHORTHAND", "USE", "FRACTION")
 _WORDING = {
     **dict.fromkeys(_FACTORS, "a term such as P(y|x)"),
-    **dict.fromkeys(("PLAIN_SUM", "SUM", "SUM_OPEN"), "a sum"),
+    **dict.fromkeys(("SUM", "SUM_OPEN"), "a sum"),
     **dict.fromkeys(("NAME", "STRING", "INDEX"), "a name"),
-    **dict.fromkeys(("SIGN", "OPERATOR"), "an operator"),
+    "SIGN": "",
+    "OPERATOR": "an operator",
     **dict.fromkeys(("OPEN", "ANGLE"), "an opening bracket"),
-    **dict.fromkeys(("PRIME", "DIGITS", "CALL", "SUBSCRIPT", "UNDERSCORE", "_DOT", "_RANGE", "_VERSUS", "LABEL", "STOP"), ""),
+    **dict.fromkeys(
+        ("PRIME", "DIGITS", "CALL", "SUBSCRIPT", "UNDERSCORE", "_DOT", "_RANGE", "_VERSUS", "LABEL", "STOP"), ""
+    ),
     **dict.fromkeys(("BREAK", "SEMICOLON", "WHERE", "GRAPH", "LEMMA", "ASSUME", "SPACE", "NEWLINE", "CITATION"), ""),
     "NUMBER": "a number",
     "DO": "do(...)",
@@ -36,10 +41,6 @@ _WORDING = {
     "_CLOSE": "a closing bracket",
     "_INDEPENDENT": "'⫫' (or '_||_')",
 }
-
-
-def place(token: Token) -> int:
-    return token.start_pos or 0
 
 
 class _Mentions(Transformer[Token, Any]):
@@ -52,7 +53,7 @@ class _Mentions(Transformer[Token, Any]):
             if not isinstance(suffix, Token):
                 subscripts.append(suffix)
             elif suffix.type == "DIGITS" and (digits or subscripts):
-                subscripts.append((Mention(suffix.strip("_{}"), place(suffix), "number"),))
+                subscripts.append((Mention(suffix.strip("_{}"), start_of(suffix), "number"),))
             elif suffix.type == "DIGITS":
                 digits = suffix.strip("_{}")
             elif subscripts and isinstance(subscripts[-1], Mention):
@@ -70,13 +71,13 @@ class _Mentions(Transformer[Token, Any]):
 
     def number(self, children: list[Token]) -> Mention:
         sign = "-" if len(children) > 1 and children[0] != "+" else ""
-        return Mention(sign + children[-1], place(children[0]), "number")
+        return Mention(sign + children[-1], start_of(children[0]), "number")
 
     def mention(self, children: list[Any]) -> Any:
         return children[0]._replace(values=tuple(children[2:]))
 
     def intervention(self, children: list[Any]) -> Intervention:
-        return Intervention(children[1], place(children[0]))
+        return Intervention(children[1], start_of(children[0]))
 
     def items(self, children: list[Item]) -> tuple[Item, ...]:
         return tuple(children)
@@ -86,9 +87,11 @@ def _mention(token: Token) -> Mention:
     text = str(token)
     if text[0] == "\\":
         text = unescape(text[text.index("{") + 1 : -1])
-    elif token.type == "STRING":
-        text = re.sub(r'\\(["\\])', r"\1", text[1:-1])
-    return Mention(text, place(token), "quoted" if token.type == "STRING" else "number" if token.type == "NUMBER" else "name")
+    elif token.type == "STRING" or text[0] == "`":
+        text = re.sub(r'\\(["`\\])', r"\1", text[1:-1])
+    return Mention(
+        text, start_of(token), "quoted" if token.type == "STRING" else "number" if token.type == "NUMBER" else "name"
+    )
 
 
 def _primes(token: Token) -> int:
@@ -99,7 +102,7 @@ _MENTIONS = _Mentions()
 
 
 def _lark() -> Lark:
-    return parser("expression", ("text", "claim"), _MENTIONS)
+    return parser("expression", ("text", "claim", "term"), _MENTIONS)
 
 
 @cache
@@ -107,10 +110,17 @@ def _any_of(*terminals: str) -> re.Pattern[str]:
     return re.compile("|".join(_lark().get_terminal(name).pattern.to_regexp() for name in terminals))
 
 
-def syntax_tree(text: str, start: str, *, lines: bool) -> Tree[Any]:
+def syntax_tree(text: str, start: str, *, lines: bool) -> Syntax:
     """Parse from a rule of the grammar. Without `lines`, a line break only matters between `where` definitions."""
-    tree: Tree[Any] = parse_text(_lark(), text, start, _WORDING, layout=partial(_laid_out, text, lines))
-    return tree
+    return parse_text(
+        _lark(), text, start, _WORDING, layout=partial(_laid_out, text, lines), fail=partial(_mistake, text)
+    )
+
+
+def _mistake(text: str, at: int, message: str) -> Mistake:
+    if re.compile(r"(?<=\w )\w|(?<=\w)-\w").match(text, at):
+        message += ' A name or value that holds a space or a hyphen goes in quotes, as in "Warm up".'
+    return Mistake(at, message)
 
 
 def _laid_out(text: str, lines: bool, tokens: Iterator[Token]) -> Iterator[Token]:
@@ -120,36 +130,39 @@ def _laid_out(text: str, lines: bool, tokens: Iterator[Token]) -> Iterator[Token
     """
     brackets: list[Token] = []
     equals: Token | None = None
-    labels, in_claim, end = lines, False, 0
+    labelled, can_continue, last = lines, False, Token("BREAK", "", end_pos=0)
     for token in tokens:
         kind = token.type
         if kind in _OPENERS:
             brackets.append(token)
-            limits.NESTING.check(len(brackets), "Name the inner parts with `where`.")
+            check_nesting(len(brackets))
         elif kind == "_CLOSE":
             _close(brackets, token)
         elif kind == "BREAK":
-            continues = _any_of("EQUALS", "SIGN", "OPERATOR", "CITATION", "LABEL")
-            if brackets or not lines or (not in_claim and continues.match(text, token.end_pos or 0)):
+            if brackets or not lines or (can_continue and _any_of(*_CONTINUING).match(text, token.end_pos or 0)):
                 continue
-        elif not brackets and ((kind == "LABEL" and labels) or (kind == "_COMMA" and _any_of("STOP").match(text, place(token)))):
+        elif kind == "LABEL":
+            if not labelled or brackets or (last.type == "NUMBER" and last.end_pos == start_of(token) - 1):
+                raise Mistake(start_of(token), LABEL_OR_FACTOR)
             continue
-        if not brackets and kind in _ENDS_A_FORMULA:
+        elif kind == "_COMMA" and not brackets and _any_of("STOP").match(text, start_of(token)):
+            continue
+        if last.type in _SEPARATORS:
+            can_continue = kind not in ("ASSUME", "GRAPH", *_SEPARATORS)
+        if kind in _ENDS_A_FORMULA and not brackets:
             if equals:
-                equals.end_pos = end
-            equals = token if kind == "EQUALS" else None
-            lines, in_claim = lines or kind == "WHERE", in_claim and kind == "EQUALS"
-        in_claim, end = in_claim or kind in ("ASSUME", "GRAPH"), token.end_pos or 0
-        yield token
+                equals.end_pos = last.end_pos
+            equals, lines = token if kind == "EQUALS" else None, lines or kind == "WHERE"
+        yield (last := token)
     if brackets:
         raise Mistake((brackets[-1].end_pos or 1) - 1, "expected a closing bracket for this one, but found the end.")
     if equals:
-        equals.end_pos = end
+        equals.end_pos = last.end_pos
 
 
 def _close(brackets: list[Token], token: Token) -> None:
     if not brackets:
-        raise Mistake(place(token), f"'{token}' closes no bracket. Remove it, or add the opening one.")
+        raise Mistake(start_of(token), f"'{token}' closes no bracket. Remove it, or add the opening one.")
     wanted = _CLOSERS[brackets.pop()[-1]]
     if token[-1] not in wanted:
-        raise Mistake(place(token), f"expected '{wanted[0]}', but found '{token}'.")
+        raise Mistake(start_of(token), f"expected '{wanted[0]}', but found '{token}'.")

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from unicodedata import normalize
@@ -13,10 +14,11 @@ from docalc.graph.graph import Graph
 from docalc.graph.variables import ACTUAL, Event, Setting, Symbol, Value, Variable, World, settings_in
 from docalc.language.written import Intervention, Item, Mention, Mistake
 
+SUBSCRIPTS = limits.Limit(25, "levels of nested subscripts")
 _PLACEHOLDER = 1_000_000_000
 
 
-@dataclass
+@dataclass(slots=True)
 class Index:
     """A name that a sum or a definition binds.
 
@@ -25,6 +27,7 @@ class Index:
     """
 
     mention: Mention
+    spelling: str
     own: Symbol | None
     lent: Symbol | None = None
 
@@ -34,7 +37,8 @@ class Names:
 
     def __init__(self, graph: Graph) -> None:
         self.graph = graph
-        self.scope: list[dict[tuple[str, int], Index]] = []
+        self.scope: dict[str, list[Index]] = defaultdict(list)
+        self._depth = 0
         self.loans = 0
         """How often an index has been looked up by its spelling. A reading that did so holds in that scope only."""
 
@@ -72,11 +76,14 @@ class Names:
             subscripts = ((Mention(digits, at + len(name), "number"),), *subscripts)
         if node := self.find(name, at):
             return Mention(node, at, form, primes, subscripts, values)
-        return self._split(Mention(name, at, form, primes, subscripts, values)) if form == "name" and "_" in name else None
+        return (
+            self._split(Mention(name, at, form, primes, subscripts, values)) if form == "name" and "_" in name else None
+        )
 
     def _split(self, mention: Mention) -> Mention | None:
         name, at = mention.name, mention.at
-        limits.NESTING.check(name.count("_"), "Check the spelling of the name that has so many underscores.")
+        if name.count("_") > SUBSCRIPTS.most:
+            return None
         stem, _, digits = name.rpartition("_")
         if digits.isdigit() and (node := self.find(stem + digits, at)):
             return mention._replace(name=node)
@@ -94,7 +101,7 @@ class Names:
         if not readings:
             return None
         node, inner = readings[0]
-        if inner.form == "name" and not (self._index(inner) or self._letters(inner) or self.read(inner)):
+        if inner.form == "name" and not (self._is_dose(inner) or self._letters(inner) or self.read(inner)):
             return None
         return Mention(node, at, "name", 0, ((inner,), *mention.subscripts), mention.values)
 
@@ -102,10 +109,20 @@ class Names:
         if isinstance(item, Intervention):
             raise Mistake(item.at, "do(...) belongs among the conditions, after '|', as in P(y|do(x)).")
         if mention := self.read(item):
-            return mention
+            return self._unambiguous(item, mention)
         if self._index(item):
             raise Mistake(item.at, f"{item.name} is a value of which node? Write it as in X={item.name}.")
         raise self.unknown(item)
+
+    def _unambiguous(self, written: Mention, read: Mention) -> Mention:
+        """Many authors write x_1 for X=1, and so only the Y_1 of an outcome is a potential outcome."""
+        number = read.subscripts[0][0] if len(read.subscripts) > len(written.subscripts) else None
+        if isinstance(number, Mention) and number.form == "number":
+            node, value = read.name, number.name
+            if node in self.graph.exposure or not written.name.startswith(node):
+                both = f"the value {node}={value} or the potential outcome {node}({value})"
+                raise Mistake(written.at, f"this could be {both}. Write the one that you mean.")
+        return read
 
     def symbol(self, item: Item) -> Symbol:
         """A symbol that stands alone, or a name that is bound."""
@@ -116,19 +133,33 @@ class Names:
             raise Mistake(item.at, "expected a symbol such as x, with no subscript or value. Is P( ) or E[ ] missing?")
         return Symbol(mention.name, mention.primes)
 
-    def index(self, mention: Mention) -> Index:
-        read = self.read(mention)
-        if mention.form == "number" or mention.values or mention.subscripts:
-            raise Mistake(mention.at, "expected a symbol such as x, with no subscript or value.")
-        return Index(mention, Symbol(read.name, read.primes) if read and not read.subscripts else None)
+    def indices(self, items: Iterable[Item]) -> list[Index]:
+        """The indices of a sum, or the parameters of a definition."""
+        indices: dict[object, Index] = {}
+        for item in items:
+            if isinstance(item, Intervention) or item.form == "number" or item.values or item.subscripts:
+                raise Mistake(item.at, "expected a symbol such as x, with no subscript or value.")
+            read = self.read(item)
+            index = Index(
+                item, _spelling(item), Symbol(read.name, read.primes) if read and not read.subscripts else None
+            )
+            if indices.setdefault(index.own or index.spelling, index) is not index:
+                raise Mistake(item.at, f"{item.name} is named twice here. Give one of them a prime.")
+        return list(indices.values())
+
+    def bind(self, indices: list[Index]) -> list[Index]:
+        for index in indices:
+            self.scope[index.spelling].append(index)
+        return indices
+
+    def unbind(self, indices: list[Index]) -> None:
+        for index in indices:
+            self.scope[index.spelling].pop()
 
     def _index(self, mention: Mention) -> Index | None:
-        if mention.form != "name" or mention.subscripts:
-            return None
-        key = spelling(mention)
-        found = next((indices[key] for indices in reversed(self.scope) if key in indices), None)
-        self.loans += found is not None
-        return found
+        found = self.scope.get(_spelling(mention)) if mention.form == "name" and not mention.subscripts else None
+        self.loans += bool(found)
+        return found[-1] if found else None
 
     def _lend(self, index: Index, node: str, at: int) -> Symbol:
         """The index as a value of the node, or of a node that is not known yet."""
@@ -182,8 +213,9 @@ class Names:
 
     def argument(self, node: str, item: Item) -> Value:
         """A value of the node, passed to a definition: `x'`, `X=1` or just `1`."""
-        if isinstance(item, Mention) and not item.values and (self._index(item) or not self.read(item)):
-            if item.form == "number" or self._index(item):
+        if isinstance(item, Mention) and not item.values:
+            read = self.read(item)
+            if item.form == "number" or (not (read and read.name == node) and self._index(item)):
                 return self.value(node, item)
         event = self.event(item)
         if event.node != node or event.world:
@@ -197,38 +229,45 @@ class Names:
         return Variable(mention.name, self._subscript(mention))
 
     def _subscript(self, mention: Mention) -> World:
-        if not mention.subscripts:
-            return ACTUAL
-        return self.world(item for subscript in mention.subscripts if not self._is_unit(subscript) for item in subscript)
+        parts = [subscript for subscript in mention.subscripts if not self._is_unit(subscript)]
+        return self.world([item for subscript in parts for item in subscript]) if parts else ACTUAL
 
     def _is_unit(self, subscript: tuple[Item, ...]) -> bool:
         """Whether this is the (u) of Y_x(u), which names the unit and sets nothing."""
-        only = subscript[0] if len(subscript) == 1 else None
-        return only == Mention("u", only.at) and not self.read(only) and not self._index(only) if isinstance(only, Mention) else False
+        if len(subscript) != 1 or subscript[0] != (unit := Mention("u", subscript[0].at)):
+            return False
+        return not self.read(unit) and not self._index(unit)
 
     def world(self, items: Iterable[Item]) -> World:
+        self._depth += 1
+        SUBSCRIPTS.check(self._depth)
         settings: dict[str, Setting] = {}
         for item in items:
             for setting in self._settings(item):
                 if settings.setdefault(setting.node, setting) != setting:
                     both = f"{settings[setting.node]} and {setting}"
                     raise Mistake(item.at, f"{setting.node} is set twice, as {both}. One world gives it one value.")
+        self._depth -= 1
         return frozenset(settings.values())
 
-    def _settings(self, item: Item) -> Iterator[Setting]:
+    def _settings(self, item: Item) -> Iterable[Setting]:
         if isinstance(item, Intervention):
-            yield from self.world(item.items)
-        elif mention := self.read(item):
-            yield self._setting(mention)
-        elif not item.values and (item.form != "name" or self._index(item)) and (item.form != "quoted" or self.graph.exposure):
+            return self.world(item.items)
+        if mention := self.read(item):
+            return [self._setting(self._unambiguous(item, mention))]
+        if self._is_dose(item):
             exposure = self._exposure(item)
-            yield Setting(exposure, self.value(exposure, item))
-        elif letters := self._letters(item):
-            yield from (self._setting(self.resolved(letter)) for letter in letters)
-        elif any(item.name in self.graph.domains.get(node, ()) for node in self.graph.exposure) and not item.values:
-            yield Setting(self._exposure(item), self.value(self._exposure(item), item))
-        else:
-            raise self.unknown(item)
+            return [Setting(exposure, self.value(exposure, item))]
+        if letters := self._letters(item):
+            return [self._setting(self.resolved(letter)) for letter in letters]
+        raise self.unknown(item)
+
+    def _is_dose(self, mention: Mention) -> bool:
+        """Whether this is a bare value, which sets the exposure as the 0 of Y(0) does."""
+        if mention.values or mention.form == "number":
+            return not mention.values
+        doses = [self.graph.domains.get(node, ()) for node in self.graph.exposure]
+        return bool(self._index(mention)) or any(mention.form == "quoted" or mention.name in d for d in doses)
 
     def _setting(self, mention: Mention) -> Setting:
         node = mention.name
@@ -254,9 +293,9 @@ class Names:
         return self.graph.exposure[0]
 
 
-def spelling(mention: Mention) -> tuple[str, int]:
+def _spelling(mention: Mention) -> str:
     """What tells one index from another."""
-    return f"{mention.name}_{mention.digits}" if mention.digits else mention.name, mention.primes
+    return (f"{mention.name}_{mention.digits}" if mention.digits else mention.name) + "'" * mention.primes
 
 
 def check_worlds(worlds: Iterable[World]) -> None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import TypeVar
 
 from docalc import limits
@@ -12,10 +12,11 @@ from docalc.graph.variables import ACTUAL, Symbol, Variable, assignments, settin
 from docalc.language.claims import Claim, Independence, Monotone, WrittenDerivation
 from docalc.language.names import check_symbols, check_worlds
 from docalc.language.terms import Terms
-from docalc.language.tree import Expr, Magnitude, Sum, Term, Use, definitions_in
-from docalc.language.written import PLAIN_TERM, Mistake
+from docalc.language.tree import Expr, Magnitude, Product, Sum, Term, Use, definitions_in
+from docalc.language.written import SIMPLE_TERM, Mistake, check_nesting
 
 Result = TypeVar("Result")
+_LEVELS_OF_A_MEAN = 20
 
 
 def parse(expression: str | Expr, graph: Graph) -> Expr:
@@ -69,8 +70,8 @@ def _located(read: Callable[[str, Graph], Result], text: object, graph: object, 
 
 
 def _read_expression(text: str, graph: Graph) -> Expr:
-    if found := PLAIN_TERM.fullmatch(text):
-        term = Terms(graph).plain_term(found, 0)
+    if found := SIMPLE_TERM.fullmatch(text):
+        term = Terms(graph).simple_term(found)
         check_symbols(term.free if graph.domains else (), graph)
         return term
     from docalc.language.statements import read_expression
@@ -86,7 +87,7 @@ def _fits(expr: Expr, graph: Graph) -> bool:
         fits = _term_fits(expr, graph)
     else:
         definitions = definitions_in([expr])
-        nodes = (node for body in (expr, *(d.body for d in definitions)) for node in body.walk())
+        nodes = [node for body in (expr, *(d.body for d in definitions)) for node in _walk(body)]
         fits = all(_node_fits(node, graph) for node in nodes)
     if fits and graph.domains:
         try:
@@ -96,6 +97,16 @@ def _fits(expr: Expr, graph: Graph) -> bool:
     return fits
 
 
+def _walk(expr: Expr) -> Iterator[Expr]:
+    """Every node of a tree that is no deeper than text can be. The levels inside an E[ ] are free there."""
+    pending = [(expr, -_LEVELS_OF_A_MEAN)]
+    while pending:
+        node, depth = pending.pop()
+        check_nesting(depth)
+        yield node
+        pending += [(child, depth + (type(node) is not Product)) for child in node.children]
+
+
 def _node_fits(node: Expr, graph: Graph) -> bool:
     if isinstance(node, Term):
         return _term_fits(node, graph)
@@ -103,7 +114,7 @@ def _node_fits(node: Expr, graph: Graph) -> bool:
         pairs = zip(node.definition.parameters, node.arguments, strict=True)
         return all(_value_fits(parameter.node, value, graph) for parameter, value in pairs)
     symbols = node.symbols if isinstance(node, Sum) else [node.symbol] if isinstance(node, Magnitude) else ()
-    return all(_value_fits(symbol.node, symbol, graph) for symbol in symbols)
+    return all(_value_fits(s.node, s, graph) and not graph.mask(s.node) & graph.marked["transport"] for s in symbols)
 
 
 def _value_fits(node: str, value: object, graph: Graph) -> bool:
@@ -134,16 +145,18 @@ def _worlds_fit(term: Term, graph: Graph) -> bool:
     worlds = {term.do, *(event.world for event in events)}
     worlds |= {held.world for world in worlds for _, held in settings_in(world) if isinstance(held, Variable)}
     check_worlds(worlds)
-    return all(len(dict(world)) == len(world) for world in worlds) and all(
-        _value_fits(item.node, item.value, graph) for part in (events, *worlds) for item in part
-    )
+    named = [*(event[:2] for event in events), *(setting for world in worlds for setting in world)]
+    is_set_once = all(len(dict(world)) == len(world) for world in worlds)
+    return is_set_once and all(_value_fits(node, value, graph) for node, value in named)
 
 
 def _marks_fit(term: Term, graph: Graph) -> bool:
     selection, transport = graph.marked["selection"], graph.marked["transport"]
     if not selection | transport:
         return True
-    conditions = [event for event in term.given if not (graph.mask(event.node) & transport and event[1:] == ("1", ACTUAL))]
+    conditions = [
+        event for event in term.given if not (graph.mask(event.node) & transport and event[1:] == ("1", ACTUAL))
+    ]
     named = [node for node, _ in (*assignments([*term.outcomes, *conditions]), *term.do)]
     bare = [node for node, value, _ in conditions if value == Symbol(node)]
     return not (graph.mask(named) & transport or graph.mask(bare) & selection)

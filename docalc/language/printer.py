@@ -8,7 +8,17 @@ from fractions import Fraction
 from functools import lru_cache
 from typing import ClassVar
 
-from docalc.graph.variables import Event, Setting, Symbol, Value, Variable, World, assignments, reading_order
+from docalc.graph.variables import (
+    Event,
+    Setting,
+    Symbol,
+    Value,
+    Variable,
+    World,
+    assignments,
+    reading_order,
+    symbol_as_value,
+)
 from docalc.language.claims import Claim, Monotone
 from docalc.language.tree import (
     Addition,
@@ -57,7 +67,7 @@ class Printer(ABC):
     def label(self, value: str) -> str: ...
 
     @abstractmethod
-    def _symbol(self, symbol: Symbol) -> str: ...
+    def symbol(self, symbol: Symbol) -> str: ...
 
     @abstractmethod
     def _alone(self, spelled: str) -> str:
@@ -97,7 +107,7 @@ class Printer(ABC):
         if isinstance(expr, Use):
             return self._use(expr.definition, expr.arguments)
         if isinstance(expr, Magnitude):
-            return self._alone(self._symbol(expr.symbol))
+            return self._alone(self.symbol(expr.symbol))
         assert isinstance(expr, Number)
         return _decimal(expr.value)
 
@@ -119,16 +129,21 @@ class Printer(ABC):
         return f"{self.name(node)}_{{{self._listed(world)}}}"
 
     def _value(self, value: Value) -> str:
-        return self._symbol(value) if isinstance(value, Symbol) else self.label(value)
+        """What follows `=`."""
+        return symbol_as_value(self.symbol(value)) if isinstance(value, Symbol) else self.label(value)
 
     def _spell(self, item: Event | Setting | Symbol) -> str:
         if isinstance(item, Symbol):
-            return self._symbol(item)
+            return self.symbol(item)
         if isinstance(item.value, Variable):
             return self._subscripted(*item.value)
         if isinstance(item, Event) and item.world:
             return f"{self.variable(item.variable)}={self._value(item.value)}"
-        return self._value(item.value) if isinstance(item.value, Symbol) else f"{self.name(item.node)}={self._value(item.value)}"
+        return (
+            self.symbol(item.value)
+            if isinstance(item.value, Symbol)
+            else f"{self.name(item.node)}={self._value(item.value)}"
+        )
 
     def _listed(self, items: Iterable[Event | Setting | Symbol]) -> str:
         known = self._spelled

@@ -74,7 +74,9 @@ def expand(terms: Terms, name: str, items: Sequence[Item], conditions: Condition
             return terms.term([responds], also(Event(x.node, x.off), Event(y.node, y.off)), at)
         return terms.term([responds, spared], conditions, at)
     held = terms.world(mediators) if name == "CDE" else ()
-    treated = under(x.off, *natural(x.on)) if name == "NIE" else under(x.on, *(natural(x.off) if name == "NDE" else held))
+    treated = (
+        under(x.off, *natural(x.on)) if name == "NIE" else under(x.on, *(natural(x.off) if name == "NDE" else held))
+    )
     among = also(Event(x.node, x.on)) if name in ("ETT", "ATT") else conditions
     return level(treated, among) - level(under(x.off, *held), among)
 

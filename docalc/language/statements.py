@@ -5,43 +5,39 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from graphlib import CycleError, TopologicalSorter
-from typing import Any
 
 from lark import Token, Tree
 
 from docalc.graph.graph import Graph
 from docalc.graph.variables import Event, Symbol, Variable
+from docalc.language.citations import Citations
 from docalc.language.claims import Claim, Independence, Monotone, WrittenChain, WrittenDerivation, WrittenStep
-from docalc.language.formulas import Call, Formulas, call_in
-from docalc.language.layout import place, syntax_tree
-from docalc.language.markup import unescape
+from docalc.language.formulas import Formulas
+from docalc.language.layout import syntax_tree
 from docalc.language.names import Names, check_symbols, check_worlds
+from docalc.language.pieces import Call, Plain, Syntax, call_in, pieces_of, start_of
 from docalc.language.tree import Expr, term
 from docalc.language.written import Intervention, Item, Mistake
-
-_REASONS = {"rule", "rules", "by", "algebra", "chain", "conditioning", "consistency", "definition", "effectiveness"}
-_REASONS |= {"exclusion", "independence", "marginalising", "total", "un", "assumption", "merging"}
 
 
 def read_expression(text: str, graph: Graph) -> Expr:
     formulas = Formulas(graph)
+    # Most queries are one term, and Lark compiles a lexer for each state that it visits.
+    expr = formulas.lone_term(Plain(text, 0)) if re.fullmatch(r"P\([^()#%]*\)", text) else _expression(text, formulas)
+    check_symbols(expr.free if graph.domains else (), graph)
+    return expr
+
+
+def _expression(text: str, formulas: Formulas) -> Expr:
     statements = _define(formulas, syntax_tree(text, "text", lines=False).children)
     if not statements:
         raise Mistake(0, "expected an expression, such as P(y|do(x)), but found none.")
     first, *others = statements
     if isinstance(first, Token) or first.data != "chain":
-        raise Mistake(_start(first), "expected an expression, but found a derivation. Check it with verify.")
+        raise Mistake(start_of(first), "expected an expression, but found a derivation. Check it with verify.")
     if extra := [*first.children[1:], *others]:
-        is_label = isinstance(extra[0], Token) and extra[0].type == "LABEL"
-        raise Mistake(
-            _start(extra[0]),
-            "this could be an equation's label or a factor. Remove it, or multiply with *."
-            if is_label
-            else "expected the end of the expression. To check an equation, use verify.",
-        )
-    expr = formulas.formula(first.children[0])
-    check_symbols(expr.free if graph.domains else (), graph)
-    return expr
+        raise Mistake(start_of(extra[0]), "expected the end of the expression. To check an equation, use verify.")
+    return formulas.formula(first.children[0])
 
 
 def read_claim(text: str, graph: Graph) -> Claim:
@@ -54,54 +50,41 @@ def read_derivation(text: str, graph: Graph | None) -> WrittenDerivation:
     formulas = Formulas(graph)
     assumptions: list[Claim] = []
     chains: list[WrittenChain] = []
-    lemmas: set[str] = set()
-    for statement in _define(formulas, lines):
-        if isinstance(statement, Token):
-            continue
-        if statement.data == "assumption":
-            if chains:
-                raise Mistake(_start(statement), "`assume` lines come first. Move this one above the derivation.")
+    statements = [statement for statement in _define(formulas, lines) if not isinstance(statement, Token)]
+    citations = Citations(formulas.terms)
+    names = [citations.declare(s.children[0]) if s.data == "lemma" else None for s in statements]
+    for name, statement in zip(names, statements, strict=True):
+        if statement.data != "assumption":
+            chains.append(_chain(text, formulas, citations, name, statement.children[1] if name else statement))
+        elif chains:
+            raise Mistake(start_of(statement), "`assume` lines come first. Move this one above the derivation.")
+        else:
             assumptions.append(_claim(formulas.terms, statement.children[1]))
-            continue
-        name = None
-        if statement.data == "lemma":
-            head, statement = statement.children
-            name = re.sub(r"^.*?emma +| *:[ }]*$", "", unescape(head))
-            if name in lemmas:
-                raise Mistake(place(head), f"there is already a lemma {name}. Give this one another name.")
-            lemmas.add(name)
-        chains.append(_chain(text, formulas, name, statement))
     if not chains:
         raise Mistake(len(text.rstrip()), "expected a derivation, such as P(y|do(x)) = P(y|x), but found none.")
     return WrittenDerivation(graph, tuple(assumptions), tuple(chains))
 
 
-def _start(node: Any) -> int:
-    while isinstance(node, Tree):
-        node = node.children[0]
-    return place(node) if isinstance(node, Token) else int(node.at)
-
-
 def _graph(text: str, stated: list[Token], passed: Graph | None) -> Graph:
     if len(stated) > 1:
-        raise Mistake(place(stated[1]), "a derivation has one graph. Remove this one, or merge the two.")
+        raise Mistake(start_of(stated[1]), "a derivation has one graph. Remove this one, or merge the two.")
     if not stated:
         if passed is None:
             raise Mistake(0, "the derivation needs a graph. Pass one, or begin with a line such as `graph: X -> Y`.")
         return passed
-    start, end = place(stated[0]), place(stated[0]) + len(stated[0])
+    start, end = start_of(stated[0]), start_of(stated[0]) + len(stated[0])
     if ours := re.match(r"[Gg]raph\s*([:{])", stated[0]):
         start, end = start + ours.end(), end - (ours[1] == "{")
     # Blanks in place of what precedes it keep the lines and columns of the graph's errors right.
     graph = Graph.parse(re.sub(r"[^\n]", " ", text[:start]) + text[start:end])
     if passed is not None and passed != graph:
-        raise Mistake(place(stated[0]), "this graph differs from the one that was passed. Give only one of them.")
+        raise Mistake(start_of(stated[0]), "this graph differs from the one that was passed. Give only one of them.")
     return passed or graph
 
 
-def _define(formulas: Formulas, lines: list[Any]) -> list[Any]:
+def _define(formulas: Formulas, lines: list[Syntax]) -> list[Syntax]:
     """Read the `where` definitions, each after those that it uses, and return the other statements."""
-    bodies: dict[str, tuple[Call, Tree[Any]]] = {}
+    bodies: dict[str, tuple[Call, Syntax]] = {}
     others = []
     in_block = expected = False
     for line in lines:
@@ -115,7 +98,7 @@ def _define(formulas: Formulas, lines: list[Any]) -> list[Any]:
             bodies[head.name] = head, line.children[1].children[1]
         elif expected:
             again = f"{head.name} is defined twice." if head else "expected a definition, such as q1(x,y) = P(y|x)."
-            raise Mistake(_start(line), again)
+            raise Mistake(start_of(line), again)
         else:
             others.append(line)
         expected = False
@@ -124,77 +107,58 @@ def _define(formulas: Formulas, lines: list[Any]) -> list[Any]:
         order = list(TopologicalSorter(uses).static_order())
     except CycleError as error:
         cycle = error.args[1][::-1]
-        raise Mistake(bodies[cycle[0]][0].at, f"the definitions go round in a circle: {' uses '.join(cycle)}.") from None
+        raise Mistake(
+            bodies[cycle[0]][0].at, f"the definitions go round in a circle: {' uses '.join(cycle)}."
+        ) from None
     for name in order:
         formulas.define(*bodies[name])
     return others
 
 
-def _head(line: Any) -> Call | None:
+def _head(line: Syntax) -> Call | None:
     """The left side of a line that has the shape of a definition."""
-    if not isinstance(line, Tree) or line.data != "chain" or len(line.children) != 2:
+    if getattr(line, "data", None) != "chain" or len(line.children) != 2:
         return None
     left, step = line.children
-    is_plain = isinstance(step, Tree) and len(step.children) == 2 and len(left.children) == 1
-    return call_in(left.children[0]) if is_plain else None
+    if len(step.children) != 2 or left.data != "product" or len(pieces := pieces_of(left)) != 1:
+        return None
+    return call_in(pieces[0][1])
 
 
-def _calls(body: Tree[Any]) -> Iterator[str]:
-    pending: list[Any] = [body]
+def _calls(body: Syntax) -> Iterator[str]:
+    pending = [body]
     while pending:
         node = pending.pop()
         if isinstance(node, Token):
-            if node.type == "PLAIN_USE":
-                yield node.partition("(")[0]
+            yield from re.findall(r"(?<!\S)q[0-9]+(?=\()", node) if node.type == "PLAIN" else ()
         elif call := call_in(node):
             yield call.name
         elif isinstance(node, Tree) and node.data != "sum":
             pending += node.children
 
 
-def _chain(text: str, formulas: Formulas, name: str | None, node: Tree[Any]) -> WrittenChain:
+def _chain(text: str, formulas: Formulas, citations: Citations, name: str | None, node: Syntax) -> WrittenChain:
     start, steps = formulas.formula(node.children[0]), []
     for step in node.children[1:]:
         equals, formula, *notes = step.children
-        written = text[place(equals) + len(equals) : equals.end_pos].strip()
-        cited = tuple(citation for note in (equals, *notes) for citation in _citations(formulas.terms, note))
+        written = text[start_of(equals) + len(equals) : equals.end_pos].strip()
+        cited = tuple(citation for note in (equals, *notes) for citation in citations.read(note))
         steps.append(WrittenStep(formulas.formula(formula), cited, equals.line, written))
     if formulas.terms.graph.domains:
-        check_symbols(start.free.union(*[step.result.free for step in steps]), formulas.terms.graph, _start(node))
+        check_symbols(start.free.union(*[step.result.free for step in steps]), formulas.terms.graph, start_of(node))
     return WrittenChain(name, start, tuple(steps))
 
 
-def _citations(names: Names, note: Token) -> Iterator[str]:
-    if note.type == "EQUALS" and not note.endswith("{=}"):
-        return
-    words = unescape(re.sub(r"^\\\w+\*?\{(\\\w+\{)?|\}* *\{=\}$|\}$", "", note)).strip(" .")
-    words = words[1:-1] if words[:1] in ("[", "(") and words[-1] in "])" else words
-    first = re.match(r"\s*(\w*)", words)
-    if first and first[1].lower() not in _REASONS and names.find(first[1], place(note)) and note.type != "EQUALS":
-        raise Mistake(place(note), f"this could cite a reason or multiply by {first[1]}. Write [by ...], or use ( ).")
-    after_rule = False
-    for part in re.split(r"[,;]| and (?=(?i:r(?:ule)? ?)?[123]\b)", words):
-        part = " ".join(part.split())
-        rule = re.fullmatch(r"(?i:(?:by )?(rules? ?|(?-i:R)|r(?!.*\d\d))?)([0-9]+)(?::.*| of .*)?", part)
-        after_rule = bool(rule and (rule[1] or after_rule))
-        if rule and after_rule:
-            yield f"rule {rule[2]}"
-        elif part[:3].lower() == "by ":
-            yield "by " + re.sub(r"^[Ll]emma (?=\S)", "", part[3:])
-        elif re.search(r"[^\W\d]", part):
-            yield part.lower()
-
-
-def _claim(names: Names, node: Tree[Any]) -> Claim:
+def _claim(names: Names, node: Syntax) -> Claim:
     if node.data == "bracketed":
         node = node.children[1]
     if node.data == "monotone":
         head, items = node.children
         variables = [names.variable(item) for item in items]
         if len(variables) != 2 or variables[0] == variables[1] or any(variable.world for variable in variables):
-            raise Mistake(place(head), "monotone takes a cause and its effect, as in monotone(X,Y).")
+            raise Mistake(start_of(head), "monotone takes a cause and its effect, as in monotone(X,Y).")
         return Monotone(variables[0].node, variables[1].node)
-    left, right, conditions = (side.children[-1] if side else () for side in node.children)
+    left, right, conditions = (list(side.children[-1]) if side else [] for side in node.children)
     do = names.world(item for item in conditions if isinstance(item, Intervention))
 
     def in_force(event: Event) -> Event:

@@ -45,12 +45,18 @@ class Terms(Names):
             check_worlds(event.world for event in built.outcomes | built.given)
         return built
 
+    def varying(self, symbol: Symbol, at: int) -> Symbol:
+        """The symbol, if its node can be summed over or stand for a number."""
+        if symbol.node in self.transport:
+            raise _misplaced(symbol.node, at)
+        return symbol
+
     def _is_selection(self, event: Event) -> bool:
         """Whether this is a bare selection node. Under a sum over that node it is a symbol like any other."""
         if event.node not in self.selection or event.value != Symbol(event.node):
             return False
         self.loans += 1
-        return not any(index.own == event.value for indices in self.scope for index in indices.values())
+        return not any(index.own == event.value for indices in self.scope.values() for index in indices)
 
     def _transported(self, outcomes: Sequence[Event], conditions: Conditions, at: int) -> Conditions:
         """The conditions, with each transport node that is on as the event T=1, and those that are off left out."""
@@ -62,23 +68,16 @@ class Terms(Names):
         misplaced = [node for node, value in named if value not in (("1", Symbol(node)) if node in on else ("0",))]
         misplaced += [node for node, _ in assignments([*outcomes, *given, Event("", "", do)]) if node in self.transport]
         if misplaced:
-            node = min(misplaced)
-            raise Mistake(
-                at,
-                f"{node} is a transport node, which says what population a term is about. "
-                f"It can only stand once among the conditions, as in P(y|do(x),{node}).",
-            )
+            raise _misplaced(min(misplaced), at)
         return Conditions([*given, *(Event(node, "1") for node in on)], do)
 
-    def plain_term(self, found: re.Match[str], at: int) -> Term:
-        """The term that `PLAIN_TERM` matched, at this offset."""
-        outcomes, given, do, also_given = (
-            self._plain_events(found[group], at + found.start(group)) if found[group] else [] for group in (1, 2, 3, 4)
-        )
+    def simple_term(self, found: re.Match[str]) -> Term:
+        """The term that `SIMPLE_TERM` matched."""
+        outcomes, do, given = (self._plain_events(found[k], found.start(k)) if found[k] else [] for k in (1, 2, 3))
         world = frozenset([Setting(node, value) for node, value, subscript in do if not subscript])
         if len({node for node, _ in world}) < len(do):
-            world = self.world(plain_mentions(found[3], at + found.start(3)))
-        return self.term(outcomes, Conditions(given or also_given, world), at)
+            world = self.world(plain_mentions(found[2], found.start(2)))
+        return self.term(outcomes, Conditions(given, world), 0)
 
     def _plain_events(self, text: str, at: int) -> list[Event]:
         items = text.split(",")
@@ -94,3 +93,8 @@ class Terms(Names):
                 self._events[item] = event
             yield event
             at += len(item) + 1
+
+
+def _misplaced(node: str, at: int) -> Mistake:
+    advice = f"It can only stand once among the conditions, as in P(y|do(x),{node})."
+    return Mistake(at, f"{node} is a transport node, which says what population a term is about. {advice}")

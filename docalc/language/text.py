@@ -8,7 +8,7 @@ from docalc.graph.variables import Symbol, label, quoted
 from docalc.language.printer import Printer
 from docalc.language.tree import Expr, Ratio
 
-FUNCTION = re.compile(r"(?:Pr?|[Eℙ𝑃𝔼𝐸]|P(?:NS|N|S)|AT[ET]|ETT|N[DI]E|CDE|q_*[0-9][0-9_]*|dag|digraph|strict)\b(?!\.)")
+_RESERVED = re.compile(r"(?:Pr?|[Eℙ𝑃𝔼𝐸]|P(?:NS|N|S)|AT[ET]|ETT|N[DI]E|CDE|q_?[0-9]+)")
 
 
 def to_text(expr: Expr) -> str:
@@ -28,11 +28,11 @@ class TextPrinter(Printer):
     def label(self, value: str) -> str:
         return label(value)
 
-    def _symbol(self, symbol: Symbol) -> str:
+    def symbol(self, symbol: Symbol) -> str:
         return str(symbol)
 
     def _alone(self, spelled: str) -> str:
-        return f'"{spelled}"' if FUNCTION.fullmatch(spelled) else spelled
+        return f'"{spelled}"' if _RESERVED.fullmatch(spelled) else spelled
 
     def _sum_sign(self, symbols: frozenset[Symbol]) -> str:
         listed = self._listed(symbols)
@@ -51,5 +51,5 @@ class TextPrinter(Printer):
 class ExactPrinter(TextPrinter):
     """Spells a symbol as its node, for a tree that has not met its graph, where both X and x may be nodes."""
 
-    def _symbol(self, symbol: Symbol) -> str:
+    def symbol(self, symbol: Symbol) -> str:
         return quoted(symbol.node) + "'" * symbol.primes

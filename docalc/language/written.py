@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 from typing import Literal, NamedTuple, TypeAlias
 
+from docalc import limits
+
 
 class Mistake(Exception):
     """Something wrong at an offset of the text. The parser turns it into an error that shows the place."""
@@ -35,13 +37,19 @@ class Intervention(NamedTuple):
 
 Item: TypeAlias = Mention | Intervention
 
-_ITEMS = r"[^\W\d_Σ][^\WΣ]*+(?<!_)'*+(?:=[0-9]++)?(?:, ?[^\W\d_Σ][^\WΣ]*+(?<!_)'*+(?:=[0-9]++)?)*+"
-PLAIN_TERM = re.compile(rf"P\(({_ITEMS})(?: ?\| ?(?:({_ITEMS})|do\(({_ITEMS})\)(?:, ?({_ITEMS}))?))?\)")
-"""The commonest terms, which are read without Lark: outcomes, then conditions, or do() and conditions."""
+_ITEMS = r"(?:[A-Za-z]\w*+'*+(?:=[0-9]++)?(?:, ?(?=\w)|(?= ?\||\))))++"
+SIMPLE_TERM = re.compile(
+    rf"P\(({_ITEMS})(?<![, ])(?: ?\| ?(?=\w)(?:do\(({_ITEMS})\)(?:, ?(?=\w)|(?=\))))?({_ITEMS})?)?(?<![, |])\)"
+)
+"""The commonest terms, which are read without Lark: the groups are the outcomes, do() and the conditions."""
+
+
+def check_nesting(depth: int) -> None:
+    limits.NESTING.check(depth, "Name the inner parts with `where`.")
 
 
 def plain_mention(text: str, at: int) -> Mention:
-    """One item of a plain term: a name, its primes, and perhaps a whole number."""
+    """One item of a simple term, a use or a sum: a name, its primes, and perhaps a whole number."""
     written, _, value = text.partition("=")
     name = written.rstrip("'")
     values = (Mention(value, at + len(written) + 1, "number"),) if value else ()
