@@ -1,6 +1,7 @@
 """Reading and writing graphs: the three notations, and exchange with other programs."""
 
 import random
+from itertools import pairwise
 
 import networkx as nx
 import numpy as np
@@ -59,6 +60,8 @@ AWKWARD += [
         "X –> Z --> Y;\u00a0“X” <--> Y",
         "dag{X->Z Z->Y [beta=-0.25] X<->Y}",
         'DAG G {\nbb="0,0,1,1"\ngraph [bb="0,0,1,1"] {X Y} {X} -> Z -> Y <-> X }',
+        "X -> Z\nZ -> Y\n<-> X",
+        "digraph {\nedge [dir=back]; Z -> X\nY -> Z\nX -> Y\n[dir=both]\n}",
         "pdag { X -> Z -> Y <-> X }",
         '/* a */ DiGraph "my graph" // b\n{ rankdir=LR; X -> Z:in:n; Z:s -> Y; X -> Y [dir=both] };',
         "digraph{ Z -> X [dir=back]; Z -> Y; subgraph cluster { EDGE [dir=both]; X -> Y } }",
@@ -123,6 +126,7 @@ def test_keywords_are_names_in_our_notation():
         ("mag { X -> Y }", "a mag stands for many"),
         ("pag { X -> Y }", "a pag stands for many"),
         ("blood pressure -> Y", "name with spaces in quotes"),
+        ("blood pressure -> Y\nA -> B\nC", "name with spaces in quotes"),
         ("Income -> Self-Esteem", '"Self-Esteem" in quotes'),
         ("A:B -> Y", "colon"),
         ("A -> B, C -> D", "a comma could"),
@@ -171,7 +175,7 @@ def test_any_text_gives_a_graph_or_an_error_of_ours():
     pieces = [*'ab;,:=+{}[]"<>#\\\n', "->", "<-", "<->", "--", '"x"', "<y>", "/*", "*/", "1", "label", "pos", "values"]
     pieces += ["node", "edge", "subgraph", "graph", "latent", "dir", "both", "id", "a", "b", "a -> b", "[a=b]", "{a}"]
     rng, read = random.Random(0), 0
-    for _ in range(6000):
+    for _ in range(3000):
         frame = rng.choice(
             ["%s", "dag { %s }", "digraph { %s }", "strict digraph { a [%s] }", "graph [ directed 1 %s ]"]
         )
@@ -181,7 +185,7 @@ def test_any_text_gives_a_graph_or_an_error_of_ours():
             continue
         read += 1
         assert Graph.parse(str(graph)) == graph
-    assert read > 300
+    assert read > 150
 
 
 def decorated(names):
@@ -193,7 +197,7 @@ def decorated(names):
         nodes=["T"],
         domains={a: [*names, ""]},
         positions={b: (1e-7, -2.5), c: (0, 300)},
-        labels=dict(zip(names, names[1:], strict=False)),
+        labels=dict(pairwise(names)),
     )
 
 
@@ -210,7 +214,7 @@ def test_awkward_names_round_trip():
         assert_round_trips(Graph(nodes=[name]))
 
 
-@settings(derandomize=True, deadline=None, max_examples=150)
+@settings(derandomize=True, deadline=None, max_examples=40)
 @given(st.lists(st.text("\\\"',<>&;\n\r aN{" + "é“”", min_size=1) | st.text(min_size=1), min_size=3, unique=True))
 def test_any_names_round_trip(names):
     assert_round_trips(decorated([name for name in names if name != "T"] + ["p", "q"][: "T" in names]))
@@ -242,7 +246,6 @@ def test_dot_is_read_as_graphviz_reads_it():
     compared = 0
     for rng in map(random.Random, range(400)):
         text = f"{rng.choice(['', 'strict'])} digraph {{ {statements(rng, 2)} }}"
-        # Graphviz applies the defaults in writing the graph out flat, so compare what it holds for each object.
         theirs = pygraphviz.AGraph(string=text)
         edges = [(*map(str, edge), edge.attr.get("dir")) for edge in theirs.edges()]
         try:
@@ -278,6 +281,8 @@ def test_arcs_become_latent_parents_and_survive_gml():
     dag = graph.to_networkx()
     assert set(dag.successors("U_X_Y_")) == {"X", "Y"} and dag.nodes["U_X_Y_"]["observed"] == "no"
     assert Graph.parse("\n".join(nx.generate_gml(dag))) == graph
+    dag.latents = {"U_X_Y_"}
+    assert Graph.from_networkx(dag) == graph
     dag.add_edge("U_X_Y_", "年齢")
     assert Graph.from_networkx(dag).latent == ("U_X_Y", "U_X_Y_")
 

@@ -25,7 +25,7 @@ def from_networkx(source: nx.DiGraph[Any], names: Mapping[Hashable, object] | No
         raise GraphError("The graph is undirected. Use a networkx DiGraph, or say `directed 1` in GML.")
     name = dict(zip(source, _distinct(names[node] if names else node for node in source), strict=True))
     draft = Draft(y_points_up=True)
-    hidden_parents = {node for node in source if source.nodes[node].get("arc") and _joins_two(source, node)}
+    hidden_parents = {node for node in source if _is_an_arc(source, node)}
     for node, attributes in source.nodes(data=True):
         if node in hidden_parents:
             a, b = source.successors(node)
@@ -40,7 +40,7 @@ def from_networkx(source: nx.DiGraph[Any], names: Mapping[Hashable, object] | No
             if isinstance(roles, set | frozenset | list | tuple) and (role in roles or mark in roles):
                 draft.describe(name[node], mark)
     # pgmpy before 1.1 keeps its latent nodes only here.
-    for node in getattr(source, "latents", ()):
+    for node in set(getattr(source, "latents", ())) - hidden_parents:
         draft.describe(name[node], "latent")
     for tail, head, attributes in source.edges(data=True):
         kind = str(attributes.get("type"))
@@ -51,9 +51,11 @@ def from_networkx(source: nx.DiGraph[Any], names: Mapping[Hashable, object] | No
     return draft.graph()
 
 
-def _joins_two(source: nx.DiGraph[Any], node: Hashable) -> bool:
-    """Whether a node that `to_networkx` made for an arc still is one. The caller may have added edges since."""
-    return not source.pred[node] and len(source.succ[node]) == 2
+def _is_an_arc(source: nx.DiGraph[Any], node: Hashable) -> bool:
+    """Whether `to_networkx` made the node for an arc, and the caller has not changed it since."""
+    attributes = source.nodes[node]
+    is_hidden = attributes.get("arc") == 1 and attributes.get("observed") == "no"
+    return is_hidden and not source.pred[node] and len(source.succ[node]) == 2
 
 
 def _distinct(nodes: Iterable[object]) -> list[str]:

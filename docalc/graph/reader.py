@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from collections import ChainMap
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from itertools import pairwise, product
@@ -24,7 +23,7 @@ Part: TypeAlias = Any
 
 _WORDING: Final = {
     **dict.fromkeys(("WORD", "QUOTED"), "a name"),
-    **dict.fromkeys(("HTML", "KIND", "_SUBGRAPH", "COLON", "PLUS"), ""),
+    **dict.fromkeys(("HTML", "KIND", "PLAIN_EDGES", "_SUBGRAPH", "COLON", "PLUS"), ""),
     "ARROW": "an arrow",
 }
 _GML = r'(?:\s|#.*+|\w++[ \t]++(?:"[^"]*+"|[\d.]++))*+graph\s*+\[\s*+\w++(?:\s*+[\["]|\s++[-\d])'
@@ -74,14 +73,20 @@ class _Attribute(NamedTuple):
 class _Scope:
     """A block: the nodes named in it, the defaults that DOT's `node [...]` and `edge [...]` set, its subgraphs."""
 
-    def __init__(self, outer: _Scope | None = None) -> None:
-        self.depth: int = outer.depth + 1 if outer else 0
-        limits.NESTING.check(self.depth)
+    def __init__(self) -> None:
+        self.depth = 0
         self.members: dict[str, None] = {}
-        self.defaults: dict[str, ChainMap[str, _Attribute]] = {
-            of: outer.defaults[of].new_child() if outer else ChainMap() for of in ("node", "edge")
-        }
+        self.own_defaults: dict[str, dict[str, _Attribute]] = {"node": {}, "edge": {}}
+        self.defaults = self.own_defaults
         self.named: dict[str, _Scope] = {}
+
+    def enter(self, name: str | None) -> _Scope:
+        """A block inside this one. A subgraph that is named again goes on where it stopped."""
+        inner = _Scope() if name is None else self.named.setdefault(name, _Scope())
+        inner.depth = self.depth + 1
+        limits.NESTING.check(inner.depth)
+        inner.defaults = {of: self.defaults[of] | own for of, own in inner.own_defaults.items()}
+        return inner
 
 
 class _Reader:
@@ -89,7 +94,6 @@ class _Reader:
         self._text = text
         self._notation = OURS if not kind else DOT if kind[-1].endswith("graph") else DAGITTY
         self._draft = Draft(y_points_up=self._notation is DOT)
-        self._has_defaults = False
         self._edge_count = 0
         # In a strict graph, a repeated edge is the same edge, and only changes its attributes.
         self._strict_edges: dict[Edge, tuple[Token, dict[str, _Attribute]]] | None = {} if "strict" in kind else None
@@ -108,9 +112,9 @@ class _Reader:
     def _check_line_ends(self, statements: list[Part]) -> None:
         """The other notations need nothing between statements, so there `blood pressure` is two nodes."""
         for before, after in pairwise(statements):
-            if isinstance(before, Token) or isinstance(after, Token):
+            if isinstance(before, Token) or after == ";":
                 continue
-            end, start = before.children[-1], after.children[0]
+            end, start = before.children[-1], after if isinstance(after, Token) else after.children[0]
             if _is_a(start, "block") and len(after.children) == 1:
                 opening = suggestion(str(_first_token(before)), ("dag", "digraph"))
                 raise self._error(before, f"this is no kind of graph. {opening}")
@@ -120,8 +124,11 @@ class _Reader:
     def _statements(self, statements: Iterable[Part], scope: _Scope) -> None:
         for statement in statements:
             if isinstance(statement, Token):
-                continue
-            if statement.data == "chain":
+                if statement.type == "PLAIN_EDGES":
+                    names = [name.strip('"') for name in re.findall(r'\w+|"[^"]+"', statement)]
+                    self._declare(names, scope)
+                    self._arrows(zip(names[::2], names[1::2], strict=True), statement, {}, scope)
+            elif statement.data == "chain":
                 self._chain(statement.children, scope)
             elif self._notation is OURS and statement.children[0] != "bb":
                 raise self._error(statement, "a graph has no equations. Write an arrow from each cause to its effect.")
@@ -135,7 +142,7 @@ class _Reader:
                 return
             if keyword in scope.defaults and self._notation is DOT:
                 scope.defaults[keyword].update(attributes)
-                self._has_defaults = True
+                scope.own_defaults[keyword].update(attributes)
                 return
         groups, arrows = [self._nodes(parts[0], scope)], []
         for place in range(1, len(parts), 2):
@@ -172,17 +179,19 @@ class _Reader:
             return self._nodes(part.children[0], scope)
         elif not (name := self._string(part)):
             raise self._error(part, "a node's name cannot be empty.")
-        if name not in self._draft.nodes:
-            self._draft.nodes[name] = None
-            if self._has_defaults:
-                self._describe(name, scope.defaults["node"])
-        scope.members[name] = None
+        self._declare([name], scope)
         return [name]
 
+    def _declare(self, names: list[str], scope: _Scope) -> None:
+        for name in names:
+            if name not in self._draft.nodes:
+                self._draft.nodes[name] = None
+                if scope.defaults["node"]:
+                    self._describe(name, scope.defaults["node"])
+            scope.members[name] = None
+
     def _block(self, parts: list[Part], outer: _Scope) -> list[str]:
-        scope = _Scope(outer)
-        if parts[0] != "{":
-            scope = outer.named.setdefault(self._string(parts.pop(0)), scope)
+        scope = outer.enter(None if parts[0] == "{" else self._string(parts.pop(0)))
         self._statements(parts, scope)
         outer.members.update(scope.members)
         return list(scope.members)
@@ -190,7 +199,8 @@ class _Reader:
     def _string(self, part: Part) -> str:
         if isinstance(part, Token):
             return str(part)
-        return "".join([self._notation.unescape(t[1:-1]) if t[0] == '"' else t[1:-1] for t in part.children])
+        unescape = self._notation.unescape
+        return "".join([unescape(t[1:-1]) if t[0] == '"' and "\\" in t else t[1:-1] for t in part.children])
 
     def _attribute(self, part: Part) -> _Attribute:
         key, *value = map(self._string, part.children)
@@ -227,10 +237,14 @@ class _Reader:
         edges = product(left, right) if at_right else product(right, left)
         if at_left and at_right:
             self._draft.arcs += edges
-        elif self._strict_edges is not None:
+        else:
+            self._arrows(edges, arrow, attributes, scope)
+
+    def _arrows(self, edges: Iterable[Edge], arrow: Token, attributes: dict[str, _Attribute], scope: _Scope) -> None:
+        if self._strict_edges is not None:
             for edge in edges:
                 self._strict_edges.setdefault(edge, (arrow, dict(scope.defaults["edge"])))[1].update(attributes)
-        elif attributes or self._has_defaults:
+        elif attributes or scope.defaults["edge"]:
             for edge in edges:
                 self._join(edge, arrow, {**scope.defaults["edge"], **attributes})
         else:
