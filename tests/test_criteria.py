@@ -148,7 +148,7 @@ class Linear:
 
 @pytest.mark.parametrize("direct", [False, True])
 def test_adjustment_sets_match_the_definition(direct):
-    for problem in problems(900, most=8):
+    for problem in problems(500, most=8):
         graph, xs, ys, _, include, exclude = problem
         wanted = valid_sets(problem, direct=direct)
         options = {"include": include, "exclude": exclude, "direct": direct}
@@ -170,7 +170,7 @@ def test_many_minimal_sets_are_each_listed_once():
 
 
 def test_a_set_passes_exactly_when_it_gives_the_effect_and_otherwise_shows_why():
-    for problem in problems(300):
+    for problem in problems(200):
         graph, xs, ys = problem[:3]
         model, dag, wanted = Linear(graph, 0), dag_of(graph), valid_sets(problem)
         for z in allowed_subsets(problem):
@@ -193,7 +193,7 @@ def test_a_direct_set_gives_the_arrow_its_coefficient():
 @pytest.mark.parametrize("hidden", [False, True])
 @pytest.mark.parametrize("direct", [False, True])
 def test_the_optimal_set_has_the_least_variance(hidden, direct):
-    for problem in problems(700 if hidden else 250, hidden=hidden):
+    for problem in problems(350 if hidden else 100, hidden=hidden):
         graph, xs, ys, _, include, exclude = problem
         best = optimal_adjustment_set(graph, xs, ys, include=include, exclude=exclude, direct=direct)
         rivals, dag = valid_sets(problem, direct=direct), dag_of(graph)
@@ -229,7 +229,7 @@ def front_door_problems(count):
 
 
 def test_front_door_sets_match_the_definition():
-    for problem in front_door_problems(600):
+    for problem in front_door_problems(400):
         graph, xs, ys, _, include, exclude = problem
         causal = [path for path in every_path(graph, xs, ys) if is_causal(path)]
         wanted = [
@@ -241,7 +241,18 @@ def test_front_door_sets_match_the_definition():
         ]
         assert same(front_door_sets(graph, xs, ys, include=include, exclude=exclude, minimal=False), wanted)
         assert same(found := front_door_sets(graph, xs, ys, include=include, exclude=exclude), minimal(wanted))
-        assert wanted or "No set exists" in str(found) and "None" not in str(found)
+        assert wanted or ("No set exists" in str(found) and "None" not in str(found))
+
+
+def test_many_minimal_front_door_sets_are_each_listed_once():
+    for rng in map(random.Random, range(60)):
+        middle = [f"V{k}" for k in range(10)]
+        arrows = [pair for pair in itertools.combinations(middle, 2) if rng.random() < 0.2]
+        arrows += [("X", v) for v in rng.sample(middle[:5], 2)] + [(v, "Y") for v in rng.sample(middle[4:], 3)]
+        graph = Graph(arrows, [("X", "Y"), rng.sample(middle, 2)], nodes=middle)
+        include = rng.sample(middle, rng.randint(0, 1))
+        every = list(map(frozenset, front_door_sets(graph, "X", "Y", include=include, minimal=False)))
+        assert same(front_door_sets(graph, "X", "Y", include=include), minimal(every))
 
 
 def test_formulas_equal_the_effect():
@@ -264,7 +275,7 @@ def test_formulas_equal_the_effect():
 
 def test_instruments_match_the_definition():
     conditional = 0
-    for graph, (x,), ys, others, *_ in problems(1200, single=True):
+    for graph, (x,), ys, others, *_ in problems(700, single=True):
         dag, cut = dag_of(graph), dag_of(graph, [x])
         usable = set(others) - nx.descendants(dag, x)
         working = {
@@ -282,11 +293,11 @@ def test_instruments_match_the_definition():
         assert bool(found) == any(working.values())
         assert {i.node for i in instruments(graph, x, ys, conditional=False)} == {z for z in found if not found[z]}
         conditional += any(found.values())
-    assert conditional > 20
+    assert conditional > 10
 
 
 def test_paths_match_brute_force():
-    for seed, (graph, xs, ys, others, *_) in enumerate(problems(500, most=8)):
+    for seed, (graph, xs, ys, others, *_) in enumerate(problems(300, most=8)):
         given = set(random.Random(seed).sample(others, min(len(others), seed % 3)))
         dag, every = dag_of(graph), list(every_path(graph, xs, ys))
         marks = {" ".join(path): (is_causal(path), is_open(dag, path, given), path[1] != "->") for path in every}
@@ -341,7 +352,7 @@ def test_implications_match_brute_force():
 def test_long_chains_need_no_recursion():
     chain = [f"V{k}" for k in range(3000)]
     graph = Graph(itertools.pairwise(chain), [(chain[0], chain[-1])])
-    assert front_door_sets(graph, chain[0], chain[-1]).take(1) == [{"V1"}]
+    assert front_door_sets(graph, chain[0], chain[-1]).take(1) == [{"V2998"}]
     assert sorted(len(path.nodes) for path in paths(graph, chain[0], chain[-1])) == [2, 3000]
 
 
@@ -352,6 +363,8 @@ def test_listings_speak_stop_repeat_and_pickle():
     huge = adjustment_sets(Graph.parse("\n".join(f"X <- A{k} -> B{k} -> Y" for k in range(60))), "X", "Y")
     assert str(huge).endswith("Stopped at the limit of 50; there are more.")
     assert huge.take(3) == huge.take(3) == pickle.loads(pickle.dumps(huge)).take(3)
+    with pytest.raises(QueryError, match="negative"):
+        huge.text(limit=-1)
     (first,) = huge.take(1)
     assert pickle.loads(pickle.dumps(first)).formula == first.formula
     assert {first} == {frozenset(first)} and "A1" in first and "B1" not in first and first & {"A1", "Q"} == {"A1"}

@@ -19,7 +19,7 @@ from docalc.language.tree import Expr
 from docalc.solve.criteria.effect import Effect, NodeSet, effect_of
 from docalc.solve.criteria.formulas import adjustment_formula
 from docalc.solve.criteria.listing import Listing, selection_notes
-from docalc.solve.criteria.subsets import minimal_separators, subsets
+from docalc.solve.criteria.subsets import all_sets, minimal_separators
 
 
 class AdjustmentSet(NodeSet):
@@ -93,7 +93,7 @@ class AdjustmentSets(Listing[AdjustmentSet]):
             graph, cut = effect.biasing_graph(self.forced)
             found = minimal_separators(graph, effect.causes, effect.effects, self.optional, self.forced, cut_out=cut)
         else:
-            found = subsets(self.find, self.forced, self.optional, supersets=True)
+            found = all_sets(self.find, self.forced, self.optional)
         return (AdjustmentSet(effect, nodes) for nodes in found)
 
     def find(self, forced: Mask, optional: Mask) -> Mask | None:
@@ -146,9 +146,6 @@ def adjustment_sets(
       {B}
     """
     effect = effect_of(graph, exposure, outcome, direct=direct)
-    exclude = graph.names(graph.mask(exclude))
-    if include is None:
-        include = [name for name in effect.adjusted if name not in exclude]
     forced, optional = effect.choices(include, exclude)
     return AdjustmentSets(graph, effect, forced, optional & ~effect.forbidden, minimal)
 
@@ -167,5 +164,5 @@ def check_adjustment(
     {M} does not suffice for the effect of X on Y: the path X <-> M <-> Y is open.
     """
     effect = effect_of(graph, exposure, outcome, direct=direct)
-    nodes = effect.covariates(effect.adjusted if covariates is None else covariates)
+    nodes = effect.covariates(graph.names(effect.adjusted) if covariates is None else covariates)
     return AdjustmentCheck(effect, NodeSet(effect, nodes))

@@ -82,17 +82,18 @@ class Effect:
             raise QueryError(f"The set cannot hold the exposure or outcome: {listing(self.graph.names(clash))}.")
         return nodes
 
-    def choices(self, include: Names, exclude: Names) -> tuple[Mask, Mask]:
-        """The nodes that a set must hold, and the others that it may."""
-        forced, banned = self.covariates(include), self.graph.mask(exclude)
+    def choices(self, include: Names | None, exclude: Names) -> tuple[Mask, Mask]:
+        """The nodes that a set must hold, by default those marked as adjusted, and the others that it may."""
+        banned = self.graph.mask(exclude)
+        forced = self.covariates(self.graph.names(self.adjusted & ~banned) if include is None else include)
         if forced & banned:
             raise QueryError(f"Both included and excluded: {listing(self.graph.names(forced & banned))}.")
         return forced, self.graph.measured & ~(self.causes | self.effects | forced | banned)
 
     @property
-    def adjusted(self) -> tuple[str, ...]:
+    def adjusted(self) -> Mask:
         """The covariates that the graph marks as adjusted."""
-        return self.graph.names(self.graph.marked["adjusted"] & ~(self.causes | self.effects))
+        return self.graph.marked["adjusted"] & ~(self.causes | self.effects)
 
 
 def effect_of(
@@ -134,7 +135,7 @@ class NodeSet(Displayable, Set[str]):
         return tuple(sorted(self.effect.graph.names(self.mask), key=reading_order))
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self.nodes)
+        return iter(self.effect.graph.names(self.mask))
 
     def __len__(self) -> int:
         return self.mask.bit_count()

@@ -10,13 +10,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from docalc.graph.graph import Graph, Names
-from docalc.graph.masks import Mask
+from docalc.graph.masks import Mask, neighbours
 from docalc.graph.separation import Separation, reach
 from docalc.language.tree import Expr
 from docalc.solve.criteria.effect import Effect, NodeSet, effect_of
 from docalc.solve.criteria.formulas import front_door_formula
 from docalc.solve.criteria.listing import Listing
-from docalc.solve.criteria.subsets import subsets
+from docalc.solve.criteria.subsets import all_sets, minimal_cuts
 
 
 class FrontDoorSet(NodeSet):
@@ -36,9 +36,12 @@ class FrontDoorSets(Listing[FrontDoorSet]):
         largest = self._largest()
         if self.forced & ~largest:
             return
-        for nodes in subsets(self._find, self.forced, largest & ~self.forced, supersets=not self.minimal):
-            if not self.minimal or self._find(self.forced, nodes & ~self.forced) == nodes:
-                yield FrontDoorSet(self.effect, nodes)
+        optional = largest & ~self.forced
+        if self.minimal:
+            found = minimal_cuts(lambda moved: self._nearest(self.forced, optional & ~moved), self.forced)
+        else:
+            found = all_sets(self._nearest, self.forced, optional)
+        yield from (FrontDoorSet(self.effect, nodes) for nodes in found)
 
     def _largest(self) -> Mask:
         """The largest set that meets conditions 2 and 3."""
@@ -51,28 +54,25 @@ class FrontDoorSets(Listing[FrontDoorSet]):
             nodes ^= exposed
         return nodes
 
-    def _find(self, forced: Mask, optional: Mask) -> Mask | None:
-        """A set from which no optional nodes can be dropped. They are dropped by halves, the latest first."""
+    def _nearest(self, forced: Mask, optional: Mask) -> Mask | None:
+        """The minimal set that lies nearest to the outcome, from nodes that all meet condition 2."""
+        graph, causes = self.graph, self.effect.causes
 
-        def largest_within(nodes: Mask) -> Mask | None:
-            if self.graph.descendants(self.effect.causes, ~nodes) & self.effect.effects:
-                return None
-            kept = self._shielded(nodes)
-            return None if forced & ~kept else kept if kept == nodes else largest_within(kept)
+        def met_going_up(start: Mask, stops: Mask) -> Mask:
+            return stops & neighbours(graph.parents, graph.ancestors(start, ~(stops | causes)))
 
-        nodes = largest_within(forced | optional)
-        if nodes is None:
+        largest = self._shielded(forced | optional)
+        boundary = met_going_up(self.effect.effects, largest | causes) | forced
+        if boundary & ~largest:
             return None
-        pending = [optional]
-        while pending:
-            if not (part := pending.pop() & nodes):
-                continue
-            if (smaller := largest_within(nodes & ~part)) is not None:
-                nodes = smaller
-            elif part.bit_count() > 1:
-                middle = ((part & -part).bit_length() + part.bit_length()) // 2
-                pending += [part & (1 << middle) - 1, part >> middle << middle]
-        return nodes
+        # A member of the boundary is needed if a causal path meets it first, or if without it a back-door path
+        # from a needed member would run through it to the outcome.
+        needed = added = forced | boundary & neighbours(graph.children, graph.descendants(causes, ~boundary))
+        while added and needed != boundary:
+            behind = met_going_up(added, boundary) | reach(graph, added, causes, cut_out=boundary)
+            added = boundary & behind & ~needed
+            needed |= added
+        return needed
 
     @property
     def heading(self) -> str:
@@ -101,10 +101,7 @@ def front_door_sets(
     exclude: Names = (),
     minimal: bool = True,
 ) -> FrontDoorSets:
-    """The sets of mediators for the front-door formula, lazily: the minimal ones, or else all.
-
-    The first comes in polynomial time, and so does each next one when all are listed. Between two minimal sets,
-    the search may pass over others that are not minimal.
+    """The sets of mediators for the front-door formula, lazily and with polynomial delay: the minimal ones, or all.
 
     >>> (mediators,) = front_door_sets(Graph.parse("X -> Z -> Y; X <-> Y"), "X", "Y")
     >>> print(mediators.formula)

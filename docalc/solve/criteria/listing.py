@@ -52,7 +52,7 @@ class Listing(Displayable, ABC, Generic[Item]):
         return list(islice(self, count))
 
     def text(self, *, limit: int = SHOWN) -> str:
-        found = self.take(limit + 1)
+        found = self.take(limit + 1 if limit >= 0 else limit)
         lines = [self._line(item) for item in found[:limit]] if found else [self.absence]
         if len(found) > limit:
             lines.append(f"Stopped at the limit of {limit:,}; there are more.")

@@ -202,7 +202,7 @@ def paths(
     if kind not in _KINDS:
         raise QueryError(f"There is no kind of path '{kind}'. {suggestion(str(kind), _KINDS)}")
     effect = effect_of(graph, exposure, outcome, hidden_too=True)
-    conditions = graph.mask(effect.adjusted if given is None else given)
+    conditions = effect.adjusted if given is None else graph.mask(given)
     if clash := conditions & (effect.causes | effect.effects):
         raise QueryError(f"An end of the paths cannot be given: {listing(graph.names(clash))}.")
     return Paths(graph, effect, conditions, kind, only_open)
