@@ -78,7 +78,7 @@ def _detours(graph: Graph, start: Expr) -> Iterator[Callable[[Bench], Chain | No
 
 def _by_complements(bench: Bench, expr: Expr, step: int) -> Chain:
     chain = joint_form(bench, expr)
-    values = {node: options[::step] for node, options in values_to_spell(bench, chain.end).items()}
+    values = {node: [way[::step] for way in ways] for node, ways in values_to_spell(bench, chain.end).items()}
     return chain.extend(without_last_values(bench, chain.end, values, joint_form))
 
 

@@ -140,7 +140,7 @@ def cancel(bench: Bench, monomial: Monomial) -> Chain | None:
             twins = (p for p in parts if sorted(s.node for s in p.bound) == nodes and p.canonical() == divisor)
         else:
             twins = (Monomial(above=(factor,)) for factor in rest.above if factor == divisor)
-        if (twin := next(twins, None)) and (chain := inner.step(Rule.CANCELLING, Ratio(divisor, divisor), ONE)):
+        if (twin := next(twins, None)) and (chain := inner.step(Rule.CANCELLING, Ratio(written(twin), divisor), ONE)):
             chains.append(chain)
             monomial = without(rest, twin)
     return beside(monomial, in_children(Product(()), chains).as_one_line()) if chains else None

@@ -109,7 +109,7 @@ def _across_worlds(bench: Bench, left: Term, right: Term) -> Chain | None:
         return None
     sizes = range(len(differing) + 1) if len(differing) <= _MOST_DIFFERING else (0, len(differing))
     options = [given & goal_given | set(extra) for size in sizes for extra in combinations(differing, size)]
-    unseen = dict.fromkeys((o, g) for o in (goal_outcomes, outcomes) for g in (goal_given, *options))
+    unseen = dict.fromkeys((o, g) for o in (goal_outcomes, outcomes) for g in (goal_given, given, *options))
     del unseen[outcomes, given]
     reached = [(outcomes, given, Chain(left))]
     for a, c, chain in reached:

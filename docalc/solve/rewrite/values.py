@@ -11,28 +11,27 @@ from docalc.calculus.steps import HOLE, Rule
 from docalc.graph.variables import Event, Symbol, Value, fresh, reading_order
 from docalc.language.tree import ONE, Expr, Magnitude, Ratio, Sum, Term, addition, product, term
 from docalc.solve.chain import Chain
-from docalc.solve.rewrite.bench import Bench, everywhere, in_parts, inside, linked, named_values, weight
+from docalc.solve.rewrite.bench import Bench, everywhere, first, in_parts, inside, linked, named_values, weight
 from docalc.solve.rewrite.flat import added_up, apart, marginal, multiplied_out, without, written
 
-Values: TypeAlias = Mapping[str, Sequence[Value]]
+Values: TypeAlias = Mapping[str, Sequence[Sequence[Value]]]
 Normalise: TypeAlias = Callable[[Bench, Expr], Chain]
 
 
 def values_to_spell(bench: Bench, *sides: Expr) -> Values:
-    """The values of each declared node that is not merely summed over: labels, or else free symbols x, x', ..."""
+    """For each declared node that is not merely summed over, its values: as labels, as free symbols x, x', or both."""
     named, free = named_values(sides), frozenset[Symbol]().union(*(side.free for side in sides))
     nodes = [node for side in sides for node in side.walk()]
     counted = {node.symbol.node for node in nodes if isinstance(node, Magnitude)}
     counted |= {s.node for node in nodes if isinstance(node, Sum) for s in node.symbols - node.body.free}
-    spelled: dict[str, Sequence[Value]] = {}
+    spelled: dict[str, list[Sequence[Value]]] = {}
     for node, labels in bench.graph.domains.items():
-        symbols = {symbol for symbol in free - bench.bound if symbol.node == node}
         if node in counted or any(isinstance(value, str) for value in named.get(node, ())):
-            spelled[node] = labels
-        elif symbols:
+            spelled[node] = [labels]
+        if symbols := {symbol for symbol in free - bench.bound if symbol.node == node}:
             while len(symbols) < len(labels):
                 symbols.add(fresh(node, symbols | bench.bound))
-            spelled[node] = sorted(symbols)
+            spelled.setdefault(node, []).append(sorted(symbols))
     return spelled
 
 
@@ -44,13 +43,12 @@ def _domain_step(bench: Bench, symbol: Symbol, body: Expr, values: Sequence[Valu
 
 def spelled_out(bench: Bench, expr: Expr, values: Values) -> Chain:
     """Write each sum over one of these nodes as an addition, outermost first."""
-    reserved = frozenset(v for options in values.values() for v in options if isinstance(v, Symbol))
-    if isinstance(expr, Sum) and (expr.symbols & reserved or any(s.node in values for s in expr.symbols)):
+    if isinstance(expr, Sum) and any(symbol.node in values for symbol in expr.symbols):
+        reserved = frozenset(value for ways in values.values() for value in ways[0] if isinstance(value, Symbol))
         whole = apart(Monomial(bound=expr.symbols, above=(expr.body,)), reserved)
         symbol = min(s for s in whole.bound if s.node in values)
-        if step := _domain_step(
-            bench, symbol, written(without(whole, Monomial(bound=frozenset([symbol])))), values[symbol.node]
-        ):
+        body = written(whole._replace(bound=whole.bound - {symbol}))
+        if step := _domain_step(bench, symbol, body, values[symbol.node][0]):
             return step.extend(spelled_out(bench, step.end, values))
     return in_parts(bench, expr, lambda inner, child: spelled_out(inner, child, values))
 
@@ -71,9 +69,8 @@ def without_last_values(bench: Bench, expr: Expr, values: Values, normalise: Nor
     """Remove each node's last value from the outcomes. What remains is free of the constraint that they add to 1."""
 
     def eliminated(bench: Bench, joint: Term) -> Chain | None:
-        last = [event for event in joint.outcomes if event.node in values and event.value == values[event.node][-1]]
-        event = min(last, key=reading_order, default=None)
-        return event and complement(bench, joint, event, values[event.node])
+        events = sorted((event for event in joint.outcomes if event.node in values), key=reading_order)
+        return first(complement(bench, joint, e, way) for e in events for way in values[e.node] if e.value == way[-1])
 
     chain = Chain(expr)
     while (step := everywhere(bench, chain.end, eliminated)).steps:

@@ -6,6 +6,7 @@ import re
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
+from docalc.calculus.proof import Proof
 from docalc.calculus.steps import Rule
 
 LAWS = frozenset(
@@ -25,17 +26,22 @@ _WORDS: dict[str, frozenset[Rule]] = {
 
 
 class Citation(NamedTuple):
-    """The rules and lemmas that a step names. It is `partial` if it also has words that name none."""
+    """The rules and lemmas that a step names. It is `partial` if it also has other words, which may mean any rule."""
 
     named: frozenset[Rule]
     allowed: frozenset[Rule]
     lemmas: tuple[str, ...]
     partial: bool
 
-    def licenses(self, used: Collection[Rule]) -> bool:
-        """Whether a proof by these rules is one that the citation describes."""
-        described = not used or not self.named.isdisjoint(used) or self.named.union(used) <= LAWS
-        return described and self.allowed.issuperset(used)
+    def licenses(self, proof: Proof | None) -> bool:
+        """Whether there is a proof, and it is one that the citation describes."""
+        if proof is None or any(step.rule is Rule.LEMMA and step.source not in self.lemmas for step in proof.steps):
+            return False
+        used = {step.rule for step in proof.steps}
+        described = (
+            not used or not self.named.isdisjoint(used) or (self.named <= LAWS and (self.partial or used <= LAWS))
+        )
+        return described and (self.partial or used <= self.allowed)
 
 
 def read_citation(words: Iterable[str], lemmas: Collection[str]) -> Citation | None:

@@ -22,10 +22,11 @@ from docalc.solve.rewrite.normal import with_latents
 from docalc.solve.verify.citations import Citation
 from docalc.solve.verify.matching import Matcher, Tactic
 from docalc.solve.verify.report import CheckedStep, Status
-from docalc.solve.verify.tactics import SHORT, by_normal_form, by_shortening
+from docalc.solve.verify.tactics import LEAP, SHORT, SIMPLIFYING
 
 _SMALL = 40
 """Up to this weight, a step that simplifying explains is spared the normal form, whose proofs are long."""
+_HURRIED = 3000
 _READING = 40
 """Each attempt may read its own equation this many times before it draws on the budget."""
 
@@ -55,12 +56,12 @@ class Judge:
         trial = _Trial(self, left, right)
         if citation is None:
             return trial.uncited()
-        found = trial.attempt("the cited rules", SHORT, rules=citation.allowed, lemmas=citation.lemmas)
-        if found is not None and citation.licenses(_rules(found)):
+        found = trial.by_rules(citation)
+        if found is not None and citation.licenses(found.proof):
             return found
         refusal, finished = trial.refusal(citation.named), not trial.stopped
         step = trial.uncited() if found is None else found
-        if (citation.partial and not refusal) or (step and citation.licenses(_rules(step))):
+        if citation.licenses(step.proof):
             return step
         why = f"{refusal.step.rule} does not apply, as {refusal.reason}" if refusal else ""
         failed = refusal.separation if refusal else step.failed
@@ -75,10 +76,6 @@ class Judge:
         return trial.refuted(step, refusal) if refusal and step.model else step
 
 
-def _rules(step: CheckedStep) -> set[Rule]:
-    return {kernel_step.rule for kernel_step in step.proof.steps} if step.proof else set()
-
-
 @dataclass
 class _Trial:
     """The attempts on one equation."""
@@ -87,8 +84,11 @@ class _Trial:
     left: Expr
     right: Expr
     refusals: list[Verdict] = field(default_factory=list)
-    finished: list[str] = field(default_factory=list)
-    stopped: list[str] = field(default_factory=list)
+    ran_out: dict[str, bool] = field(default_factory=dict)
+
+    @property
+    def stopped(self) -> list[str]:
+        return [name for name, stopped in self.ran_out.items() if stopped]
 
     @cached_property
     def allowance(self) -> int:
@@ -96,22 +96,35 @@ class _Trial:
 
     @property
     def tried(self) -> str:
-        ran_out = f"the budget of {self.judge.budget:,} ran out on {listing(self.stopped)}" if self.stopped else ""
-        nothing = f"nothing came of {listing(self.finished)}" if self.finished else ""
+        ran_out = f"the budget of {self.judge.budget:,} ran out on {_and(self.stopped)}" if self.stopped else ""
+        finished = [name for name, stopped in self.ran_out.items() if not stopped]
+        nothing = f"nothing came of {_and(finished)}" if finished else ""
         return "; ".join(filter(None, [nothing, ran_out]))
 
-    def uncited(self) -> CheckedStep:
-        found = self.attempt("the rules", SHORT)
-        written = {*self.left.terms(), *self.right.terms()}
-        refusals = (v for v in self.refusals if v.separation is not None and written & {v.step.left, v.step.right})
-        refusal = next(refusals, None)
+    def by_rules(self, citation: Citation | None = None, *, hurried: bool = False) -> CheckedStep | None:
+        """A short proof, by what the citation allows."""
+        name = "the cited rules" if citation else "the rules"
+        found = self.attempt(name, SHORT, citation, hurried=hurried)
         if found is None and weight(self.left) + weight(self.right) <= _SMALL:
-            found = self.attempt("simplifying", (*SHORT[:3], by_shortening))
-        if found is None:
-            found = self.attempt("the normal form", (*SHORT[:3], by_normal_form), leap=True)
-        if found is None and (found := self.counter_model()) is not None:
-            return self.refuted(found, refusal)
-        if found is not None:
+            count = len(self.refusals)
+            found = self.attempt(name if citation else "simplifying", SIMPLIFYING, citation, hurried=hurried)
+            del self.refusals[count:]
+        return found
+
+    def proved(self, *, hurried: bool) -> CheckedStep | None:
+        found = self.by_rules(hurried=hurried)
+        return self.attempt("the normal form", LEAP, hurried=hurried) if found is None else found
+
+    def uncited(self) -> CheckedStep:
+        # Spelling out declared domains is exponential, so there a false equation is not given the whole budget first.
+        hurried = bool(self.judge.graph.domains) and self.judge.budget > _HURRIED
+        if (found := self.proved(hurried=hurried)) is not None:
+            return found
+        written, unfinished = {*self.left.terms(), *self.right.terms()}, hurried and self.stopped
+        if (found := self.counter_model()) is not None:
+            refusals = (v for v in self.refusals if v.separation is not None and written & {v.step.left, v.step.right})
+            return self.refuted(found, next(refusals, None))
+        if unfinished and (found := self.proved(hurried=False)) is not None:
             return found
         if divisor := self.impossible_divisor():
             return CheckedStep(Status.INVALID, f"it divides by {divisor}, which is 0.", self.left, self.right)
@@ -131,34 +144,26 @@ class _Trial:
         return None
 
     def attempt(
-        self,
-        name: str,
-        tactics: Sequence[Tactic],
-        *,
-        rules: frozenset[Rule] = frozenset(Rule),
-        lemmas: Sequence[str] = (),
-        leap: bool = False,
+        self, name: str, tactics: Sequence[Tactic], citation: Citation | None = None, *, hurried: bool
     ) -> CheckedStep | None:
         """A valid step, if the tactics find a chain and the kernel accepts the whole of it."""
-        judge = self.judge
+        judge, leap = self.judge, tactics is LEAP
         graph = judge.explicit if leap else judge.graph
-        ends = {n: (judge.proved[n].lemma.start, judge.proved[n].lemma.end) for n in lemmas or judge.proved}
-        bench = Bench(graph, Budget(self.allowance), rules, judge.assumptions, ends, refusals=self.refusals)
+        rules, names = (citation.allowed, citation.lemmas) if citation else (frozenset(Rule), tuple(judge.proved))
+        ends = {name: (judge.proved[name].lemma.start, judge.proved[name].lemma.end) for name in names}
+        budget = Budget(self.allowance - (judge.budget - _HURRIED) * hurried)
+        bench = Bench(graph, budget, rules, judge.assumptions, ends, refusals=self.refusals)
         try:
-            chain = Matcher(tactics).match(bench, self.left, self.right)
-            verdicts = replay(graph, self.left, chain.steps, judge.assumptions, ends) if chain else []
+            if chain := Matcher(tactics).match(bench, self.left, self.right):
+                steps = tuple(chain.steps)
+                verdicts = replay(graph, self.left, steps, judge.assumptions, ends)
+                if all(verdict.holds for verdict in verdicts) and Lemma("", self.left, steps).end == self.right:
+                    return self._valid(graph, steps, verdicts, leap)
         except (Exhausted, LimitError):
-            self.stopped.append(name)
-            return None
+            budget.left = -1
         except Refusal:
-            chain = None
-        if (
-            chain
-            and all(verdict.holds for verdict in verdicts)
-            and Lemma("", self.left, (*chain.steps,)).end == self.right
-        ):
-            return self._valid(graph, tuple(chain.steps), verdicts, leap)
-        (self.stopped if bench.budget.left < 0 else self.finished).append(name)
+            pass
+        self.ran_out[name] = budget.left < 0
         return None
 
     def _valid(self, graph: Graph, steps: tuple[Step, ...], verdicts: list[Verdict], leap: bool) -> CheckedStep:
@@ -192,10 +197,10 @@ class _Trial:
         try:
             found = refutation(judge.graph, judge.assumptions, self.left, self.right, Budget(self.allowance), paths)
         except Exhausted:
-            self.stopped.append(name)
+            self.ran_out[name] = True
             return None
         if found is None:
-            self.finished.append(name)
+            self.ran_out[name] = False
             return None
         model, at, numbers = found
         return CheckedStep(Status.INVALID, "", self.left, self.right, model=model, numbers=numbers, at=at)

@@ -3,34 +3,32 @@
 from __future__ import annotations
 
 import random
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
 from itertools import count, islice, pairwise
-from math import prod
 from typing import NamedTuple
 
-import numpy as np
-
-from docalc.data.model import Chances, Model, Response
+from docalc.data.model import Model
 from docalc.errors import DocalcError
 from docalc.graph import twin
 from docalc.graph.graph import Graph
-from docalc.graph.masks import Mask, members
 from docalc.graph.separation import Path
 from docalc.graph.variables import Symbol, Value, Variable, settings_in
 from docalc.language.claims import Claim, Independence, Monotone
-from docalc.language.tree import Expr, Magnitude, Sum, Term, Use, definitions_in, magnitude
-from docalc.solve.rewrite.bench import Budget, Exhausted, named_values
+from docalc.language.tree import Expr, Magnitude, Sum, Term, Use
+from docalc.solve.rewrite.bench import Bench, Budget, Exhausted, everywhere, named_values
+from docalc.solve.rewrite.shorten import trimmed
+from docalc.solve.verify.models import cost, made_monotone, nodes_of, plain_model
 
 Link = tuple[str, str, bool]
 """An edge: its ends, and whether it is an arc."""
 
-_TABULATED = 6
-"""So many free symbols are tried at all their values, and the rest at seeded ones."""
-_CELLS_PER_UNIT = 100
+_TABULATED = 5
+"""So many nodes' free symbols are tried at all their values, and the rest at seeded ones."""
+_CHEAP = 1500
+_SHRINKING = 12_000
 
 
 class Refutation(NamedTuple):
@@ -45,14 +43,26 @@ def refutation(
     """A positive model of a subgraph that implies the assumptions, in which the sides differ.
 
     A model of a subgraph is a model of the graph, with any mechanisms for the nodes that it leaves out. Where the
-    whole graph is too dense to evaluate, the edges on the open `paths` are the ones kept.
+    whole graph is too dense to evaluate, it is thinned at random, but for the edges on the open `paths`.
     """
-    search = _Search(graph, assumptions, left, right, budget)
+    search, too_dense = _Search(graph, assumptions, left, right, budget), False
     suspects = {frozenset(ends) for path in paths if path for ends in pairwise(path.nodes)}
     for seed, levels in enumerate((2, 3, 2, 3) * (3 if assumptions else 1)):
-        for links in search.subgraphs(seed, levels, suspects):
-            if found := search.compared(links, levels, seed):
-                return search.shrunk(found, links, levels, seed)
+        rng = random.Random(seed)
+        if (links := search.links(rng)) is None:
+            return None
+        for share in (1, 0, 0.15, 0.3, 0.5, 0.7):
+            thin = [link for link in links if frozenset(link[:2]) in suspects or rng.random() < share]
+            try:
+                if found := search.compared(thin, levels, seed):
+                    return search.shrunk(found, levels, seed)
+            except _TooDense:
+                too_dense = True
+                continue
+            if share == 1:
+                break
+    if too_dense:
+        raise Exhausted
     return None
 
 
@@ -70,28 +80,28 @@ def side_by_side(left: Fraction, right: Fraction) -> tuple[str, str]:
     return shown(left, 6), f"{'more' if right > left else 'less'} by a little"
 
 
-@dataclass
+class _TooDense(Exception):
+    """One evaluation would take too much of the budget."""
+
+
 class _Search:
-    graph: Graph
-    assumptions: Sequence[Claim]
-    left: Expr
-    right: Expr
-    budget: Budget
+    """`sides` are the two expressions less the conditions that no model still to be tried depends on."""
 
-    @cached_property
-    def bodies(self) -> list[Expr]:
-        return [self.left, self.right, *(d.body for d in definitions_in([self.left, self.right]))]
-
-    @cached_property
-    def terms(self) -> list[Term]:
-        return [node for body in self.bodies for node in body.walk() if isinstance(node, Term)]
+    def __init__(self, graph: Graph, assumptions: Sequence[Claim], left: Expr, right: Expr, budget: Budget) -> None:
+        self.graph, self.assumptions, self.budget = graph, assumptions, budget
+        self.nodes, self.free = nodes_of(left, right), sorted(left.free | right.free)
+        self.monotone = [claim for claim in assumptions if isinstance(claim, Monotone)]
+        self.crosses_worlds = any(isinstance(node, Term) and not node.is_single_world for node in self.nodes)
+        self.sides: Sequence[Expr] = left, right
+        self.whole = self.subgraph(_links(graph), 2)
+        self.sides = self.narrowed(self.whole)
 
     @cached_property
     def named(self) -> dict[str, list[Value]]:
         """The nodes that the equation or the assumptions name, with the values that they are given."""
-        named = named_values(self.bodies)
-        variables = [event.variable for t in self.terms for event in t.outcomes | t.given]
-        for node in (node for body in self.bodies for node in body.walk()):
+        named = named_values(node for node in self.nodes if not node.children)
+        variables = [event.variable for t in self.nodes if isinstance(t, Term) for event in t.outcomes | t.given]
+        for node in self.nodes:
             symbols = node.symbols if isinstance(node, Sum) else node.free if isinstance(node, Magnitude | Use) else ()
             variables += [Variable(symbol.node) for symbol in symbols]
         for claim in self.assumptions:
@@ -111,7 +121,7 @@ class _Search:
         if not self.graph.mask(node) & (self.graph.measured | self.graph.marked["latent"]):
             return "0", "1"
         stated = [value for value in self.named.get(node, ()) if isinstance(value, str)]
-        symbols = sum(symbol.node == node for symbol in self.left.free | self.right.free)
+        symbols = sum(symbol.node == node for symbol in self.free)
         spare = (label for label in map(str, count()) if label not in stated)
         size = max(levels if node in self.named else 2, symbols, len(stated) + levels - 2)
         return tuple(sorted([*stated, *islice(spare, size - len(stated))]))
@@ -124,90 +134,68 @@ class _Search:
         domains = {node: self.labels(node, levels) for node in graph.nodes}
         return Graph(graph.directed, graph.bidirected, nodes=graph.nodes, marks=marks, domains=domains)
 
-    def subgraphs(self, seed: int, levels: int, suspects: set[frozenset[str]]) -> Iterator[list[Link]]:
-        """Edge sets that imply the assumptions and can be afforded: one, unless the graph must be thinned."""
-        rng, whole = random.Random(seed), _links(self.graph)
-        links = _links(self.subgraph(whole, levels))
-        independences = [claim for claim in self.assumptions if isinstance(claim, Independence)]
-        if not self.implied(links, independences):
-            rng.shuffle(links)
-            kept: list[Link] = []
-            for link in links:
-                kept += [link] if self.implied([*kept, link], independences) else []
-            if not self.implied(links := kept, independences):
-                return
-        if self.cost(self.subgraph(links, levels)) <= self.budget.left // 16:
-            yield links
-            return
-        for share in (0, 0.1, 0.3, 0.5, 0.7):
-            thin = [
-                e
-                for e in links
-                if frozenset(e[:2]) in suspects or {*e[:2]} <= self.named.keys() or rng.random() < share
-            ]
-            thin = thin if share else [link for link in thin if frozenset(link[:2]) in suspects]
-            if self.cost(self.subgraph(thin, levels)) <= self.budget.left // 4:
-                yield thin
+    def links(self, rng: random.Random) -> list[Link] | None:
+        """As many edges as the assumed independences allow. None if not even the lack of all edges implies them."""
+        links, kept = _links(self.whole), list[Link]()
+        if self.implied(links):
+            return links
+        for link in rng.sample(links, len(links)):
+            kept += [link] if self.implied([*kept, link]) else []
+        return kept if self.implied(kept) else None
 
-    def implied(self, links: Sequence[Link], claims: Sequence[Independence]) -> bool:
-        if not claims:
+    def implied(self, links: Sequence[Link]) -> bool:
+        if not (claims := [claim for claim in self.assumptions if isinstance(claim, Independence)]):
             return True
         self.budget.spend(len(claims) * (len(links) + len(self.graph.nodes)))
         graph = self.subgraph(links, 2)
         return all(twin.separation(graph, c.left, c.right, c.given, c.stated).holds for c in claims)
 
-    def cost(self, graph: Graph) -> int:
-        """The work of evaluating both sides, from the tables that eliminating nodes in a greedy order would build."""
-        size = max(map(len, graph.domains.values()), default=2)
-        worlds = max((len({event.world for event in t.outcomes | t.given}) for t in self.terms), default=1)
-        families = [1 << k | parents | graph.siblings[k] for k, parents in enumerate(graph.parents)]
-        cliques = {
-            graph.mask(s.node for s in node.free) for body in self.bodies for node in body.walk() if not node.children
-        }
-        tables = sum(size ** family.bit_count() for family in families) * 16 * worlds
-        cells = sum(size**width for width in _widths([*families, *cliques], len(families)))
-        return (len(self.terms) + 2) * (4 + len(families) * worlds + (tables + cells * worlds**2) // _CELLS_PER_UNIT)
+    def narrowed(self, graph: Graph) -> Sequence[Expr]:
+        """The sides, in terms that the kernel finds equal in this graph, if that is needed to keep tables small."""
+        if cost(graph, *self.sides) <= _CHEAP:
+            return self.sides
+        bench = Bench(graph, self.budget)
+        return [
+            everywhere(bench, side, lambda b, t: trimmed(b, t) if t.is_regular else None).end for side in self.sides
+        ]
 
     def compared(self, links: Sequence[Link], levels: int, seed: int, *, plain: bool = False) -> Refutation | None:
         graph, rng = self.subgraph(links, levels), random.Random(seed)
-        self.budget.spend(self.cost(graph))
-        free = sorted(self.left.free | self.right.free)
-        nodes = list(dict.fromkeys(symbol.node for symbol in free))[_TABULATED:]
+        left, right = sides = self.narrowed(graph)
+        if (work := cost(graph, left, right)) > self.budget.left // 4:
+            raise _TooDense
+        self.budget.spend(work)
+        tabulated = list(dict.fromkeys(symbol.node for symbol in sorted(left.free | right.free)))[:_TABULATED]
         at: dict[Symbol, str] = {}
         # An undefined value, a label that is no number or a table past the limit: this model shows nothing.
         with suppress(DocalcError):
-            crosses = not all(t.is_single_world for t in self.terms) or any(
-                isinstance(c, Monotone) for c in self.assumptions
-            )
-            model = self.monotone(_plain_model(graph, rng, crosses) if plain else Model.random(graph, seed))
-            for node in nodes:
-                symbols = [symbol for symbol in free if symbol.node == node]
-                at |= zip(symbols, rng.sample(graph.domains[node], len(symbols)), strict=False)
-            gaps = model.values((self.left - self.right).substitute(at))
+            functional = self.crosses_worlds or bool(self.monotone)
+            model = plain_model(graph, rng, functional) if plain else Model.random(graph, seed)
+            model = made_monotone(model, self.monotone)
+            self.complete(at, [symbol for symbol in self.free if symbol.node not in tabulated], graph, rng)
+            gaps = model.values((left - right).substitute(at))
             if differing := [key for key, gap in gaps.items() if gap]:
                 at |= zip(gaps.symbols, max(differing, key=lambda key: abs(gaps[key])), strict=True)
-                one, other = (model.probability(side.substitute(at)) for side in (self.left, self.right))
-                return Refutation(model, tuple(sorted(at.items())), (one, other)) if one != other else None
+                self.complete(at, self.free, graph, rng)
+                one, other = (model.probability(side.substitute(at)) for side in sides)
+                if one != other:
+                    self.sides = sides
+                    return Refutation(model, tuple(sorted(at.items())), (one, other))
         return None
 
-    def monotone(self, model: Model) -> Model:
-        """Make every mechanism between a monotone cause and its effect rise with its inputs."""
-        graph, domains, mechanisms = model.graph, dict(model.domains), dict(model.mechanisms)
-        claims = [claim for claim in self.assumptions if isinstance(claim, Monotone)]
-        for cause, effect in ((claim.cause, claim.effect) for claim in claims):
-            for node in (cause, effect):
-                domains[node] = tuple(sorted(domains[node], key=lambda label: magnitude(node, label)))
-            between = graph.names(graph.descendants(graph.mask(cause)) & graph.ancestors(graph.mask(effect)))
-            for node in between[1:]:
-                inputs, table = mechanisms[node]
-                for axis in (axis for axis, name in enumerate(inputs) if name in between):
-                    table = np.sort(table, axis)
-                mechanisms[node] = Response(inputs, table)
-        return Model(graph, domains=domains, noise=model.noise, mechanisms=mechanisms) if claims else model
+    @staticmethod
+    def complete(at: dict[Symbol, str], symbols: Sequence[Symbol], graph: Graph, rng: random.Random) -> None:
+        """Give each symbol that has no value one that no other symbol of its node has."""
+        for symbol in symbols:
+            if symbol not in at:
+                taken = {label for other, label in at.items() if other.node == symbol.node}
+                at[symbol] = rng.choice([label for label in graph.domains[symbol.node] if label not in taken])
 
-    def shrunk(self, found: Refutation, links: list[Link], levels: int, seed: int) -> Refutation:
-        """Remove edges in ever smaller runs, and then look for round numbers, for as long as the budget lasts."""
-        with suppress(Exhausted):
+    def shrunk(self, found: Refutation, levels: int, seed: int) -> Refutation:
+        """Remove edges in ever smaller runs, and then look for round numbers, for a small part of the budget."""
+        self.budget.left = min(self.budget.left, _SHRINKING + 8 * cost(found.model.graph, *self.sides))
+        links = _links(found.model.graph)
+        with suppress(Exhausted, _TooDense):
             run = len(links)
             while run:
                 start = 0
@@ -226,43 +214,3 @@ class _Search:
 
 def _links(graph: Graph) -> list[Link]:
     return [*((*arrow, False) for arrow in graph.directed), *((*arc, True) for arc in graph.bidirected)]
-
-
-def _widths(cliques: Iterable[Mask], size: int) -> Iterator[int]:
-    """How many nodes each step of an elimination joins, taking nodes with few neighbours first."""
-    near = [1 << position for position in range(size)]
-    for clique in cliques:
-        for position in members(clique):
-            near[position] |= clique
-    left = sorted(range(size), key=lambda position: near[position].bit_count())
-    while left:
-        left.remove(position := min(left[:32], key=lambda position: near[position].bit_count()))
-        yield near[position].bit_count()
-        for other in members(joined := near[position]):
-            near[other] = (near[other] | joined) & ~(1 << position)
-
-
-def _plain_model(graph: Graph, rng: random.Random, crosses_worlds: bool) -> Model:
-    """Chances in tenths where they fit: probability tables, or a few response functions if worlds are crossed."""
-
-    def chances(size: int) -> list[Fraction]:
-        whole = 10 if size < 7 else 10 * size
-        return [Fraction(b - a, whole) for a, b in pairwise([0, *sorted(rng.sample(range(1, whole), size - 1)), whole])]
-
-    def unused(name: str) -> str:
-        return unused(name + "*") if name in graph.index else name
-
-    arcs = {unused(f"U[{a},{b}]"): (a, b) for a, b in graph.bidirected}
-    noise = {name: [Fraction(1, 2)] * 2 for name in arcs}
-    mechanisms: dict[str, Response | Chances] = {}
-    for node in graph.names(graph.all & ~graph.marked["transport"]):
-        inputs = (*graph.names(graph.parents[graph.index[node]]), *(name for name in arcs if node in arcs[name]))
-        shape, size = [len(noise.get(name) or graph.domains[name]) for name in inputs], len(graph.domains[node])
-        if crosses_worlds and inputs:
-            rows = [[*range(size), *rng.choices(range(size), k=2)] for _ in range(prod(shape))]
-            noise[own := unused(f"U[{node}]")] = chances(size + 2)
-            mechanisms[node] = Response((*inputs, own), np.reshape(rows, (*shape, -1)))
-        else:
-            table = np.array([chances(size) for _ in range(prod(shape))], object)
-            mechanisms[node] = Chances(inputs, table.reshape(*shape, size))
-    return Model(graph, domains=graph.domains, noise=noise, mechanisms=mechanisms)

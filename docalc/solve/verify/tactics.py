@@ -209,3 +209,5 @@ def by_definitions(bench: Bench, left: Expr, right: Expr) -> Chain | None:
 _DIRECT = (one_rule, by_lemma, from_a_term, by_algebra, by_laws)
 SHORT = (*_DIRECT, by_definitions)
 """The tactics whose proofs a person would write."""
+SIMPLIFYING = (one_rule, by_lemma, from_a_term, by_shortening)
+LEAP = (one_rule, by_lemma, from_a_term, by_normal_form)
