@@ -154,6 +154,8 @@ def test_shorthands(shorthand, meaning):
         ("ATE(X,X)", 7, "twice"),
         ("ATE(X=big,Y)", 5, "vs"),
         ("P(y) = P(y)", 6, "verify"),
+        ("E[Y^2]", 4, "no powers"),
+        ("P(y) where", 6, "expected a definition"),
         ("q1(y)", 1, "not defined"),
         ("q1(y) where q1(y) = P(y|x)", 13, "q1(y,x)"),
         ("q1(x) where q1(y) = P(y)", 4, "a value of Y"),

@@ -80,6 +80,10 @@ def _parse_filtered(lark: Lark, text: str, start: str, layout: Callable[[Iterato
     except UnexpectedToken as error:
         error.interactive_parser = session
         raise
+    except UnexpectedCharacters as error:
+        # The lexer also allows what may follow in other places.
+        error.allowed = session.accepts()
+        raise
 
 
 def error_at(text: str, offset: int, message: str) -> ParseError:

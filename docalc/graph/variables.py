@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from functools import lru_cache
 from typing import NamedTuple, TypeAlias
 
 
@@ -86,6 +87,7 @@ def _in_quotes(text: str) -> str:
     return '"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"'
 
 
+@lru_cache(maxsize=1 << 15, typed=True)
 def quoted(name: str) -> str:
     """A node name as an expression spells it."""
     return name if _BARE_NAME.fullmatch(name) and not _KEYWORD.fullmatch(name) else _in_quotes(name)
@@ -115,8 +117,8 @@ def _subscript(world: World) -> str:
     if not world:
         return ""
     # A bare name in a subscript is a symbol, so a node held at its actual value needs its empty braces.
-    parts = (f"{s.value}_{{}}" if isinstance(s.value, Variable) and not s.value.world else s for s in world)
-    return f"_{{{joined(parts)}}}"
+    nested = {s: f"{s.value}{'' if s.value.world else '_{}'}" for s in world if isinstance(s.value, Variable)}
+    return "_{" + ",".join(filter(None, [joined(world - nested.keys()), joined(nested.values())])) + "}"
 
 
 def settings_in(world: World) -> Iterator[Setting]:

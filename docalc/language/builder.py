@@ -44,7 +44,7 @@ def potential(node: str, *settings: Part) -> Variable:
     """What the node would be under these settings. A potential outcome among them makes a nested one.
 
     >>> print(potential("Y", {"X": 1}, potential("M", {"X": 0})))
-    Y_{M_{X=0},X=1}
+    Y_{X=1,M_{X=0}}
     """
     return Variable(_symbol(node).node, _world(settings))
 

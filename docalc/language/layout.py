@@ -120,6 +120,8 @@ def syntax_tree(text: str, start: str, *, lines: bool) -> Syntax:
 def _mistake(text: str, at: int, message: str) -> Mistake:
     if re.compile(r"(?<=\w )\w|(?<=\w)-\w").match(text, at):
         message += ' A name or value that holds a space or a hyphen goes in quotes, as in "Warm up".'
+    elif text.startswith("^", at):
+        message += " There are no powers or superscripts: write a square as Y Y, and a potential outcome as Y_x."
     return Mistake(at, message)
 
 

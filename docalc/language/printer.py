@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from fractions import Fraction
 from functools import lru_cache
-from typing import ClassVar
+from typing import ClassVar, TypeAlias
 
 from docalc.graph.variables import (
     Event,
@@ -36,6 +36,7 @@ from docalc.language.tree import (
     factors_of,
 )
 
+_Entry: TypeAlias = tuple[tuple[bool, list[str]], str]
 _order = lru_cache(maxsize=1 << 16)(reading_order)
 
 
@@ -57,7 +58,7 @@ class Printer(ABC):
     def __init__(self, expressions: Iterable[Expr]) -> None:
         self._definitions = definitions_in(expressions)
         self._numbers = {definition.meaning: number for number, definition in enumerate(self._definitions, 1)}
-        self._spelled: dict[object, tuple[list[str], str]] = {}
+        self._spelled: dict[object, _Entry] = {}
         self._terms: dict[tuple[object, ...], str] = {}
 
     @abstractmethod
@@ -147,8 +148,19 @@ class Printer(ABC):
 
     def _listed(self, items: Iterable[Event | Setting | Symbol]) -> str:
         known = self._spelled
-        spelled = [known.get(item) or known.setdefault(item, (_order(str(item)), self._spell(item))) for item in items]
-        return self.COMMA.join([text for _, text in sorted(spelled)])
+        spelled = [known.get(item) or self._entry(item) for item in items]
+        return spelled[0][1] if len(spelled) == 1 else self.COMMA.join([text for _, text in sorted(spelled)])
+
+    def _entry(self, item: Event | Setting | Symbol) -> _Entry:
+        """The item's place in a list, which is the same in every notation, and its spelling."""
+        symbol = item.value if not isinstance(item, Symbol) and not any(item[2:]) else None
+        if isinstance(symbol, Symbol):
+            entry = self._spelled.get(symbol) or self._entry(symbol)
+        else:
+            is_nested = isinstance(item, Setting) and isinstance(item.value, Variable)
+            entry = (is_nested, _order(str(item))), self._spell(item)
+        self._spelled[item] = entry
+        return entry
 
     def _term(self, term: Term) -> str:
         key = term.outcomes, term.given, term.do

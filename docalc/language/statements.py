@@ -19,6 +19,8 @@ from docalc.language.pieces import Call, Plain, Syntax, call_in, pieces_of, star
 from docalc.language.tree import Expr, term
 from docalc.language.written import Intervention, Item, Mistake
 
+_NO_DEFINITION = "expected a definition after `where`, such as q1(x,y) = P(y|x)."
+
 
 def read_expression(text: str, graph: Graph) -> Expr:
     formulas = Formulas(graph)
@@ -97,11 +99,13 @@ def _define(formulas: Formulas, lines: list[Syntax]) -> list[Syntax]:
         if head and in_block:
             bodies[head.name] = head, line.children[1].children[1]
         elif expected:
-            again = f"{head.name} is defined twice." if head else "expected a definition, such as q1(x,y) = P(y|x)."
+            again = f"{head.name} is defined twice." if head else _NO_DEFINITION
             raise Mistake(start_of(line), again)
         else:
             others.append(line)
         expected = False
+    if expected:
+        raise Mistake(start_of(lines[-1]), _NO_DEFINITION)
     uses = {name: [used for used in _calls(body) if used in bodies] for name, (_, body) in bodies.items()}
     try:
         order = list(TopologicalSorter(uses).static_order())

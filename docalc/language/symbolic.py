@@ -40,7 +40,7 @@ def to_sympy(expr: Expr) -> Any:
     >>> total
     Sum(P(y|z)*P(z), (z, 0, n_Z - 1))
     >>> total.subs(size_of("Z"), 2).doit()
-    P(Z=0)*P(y|Z=0) + P(Z=1)*P(y|Z=1)
+    P(y|Z=0)*P(Z=0) + P(y|Z=1)*P(Z=1)
     """
     functions: dict[Definition, Any] = {}
     for number, definition in enumerate(definitions_in([expr]), 1):
