@@ -6,11 +6,11 @@ import os
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from functools import cache
+from importlib import import_module
 from typing import Any
 
 from lark import Lark, Token, Transformer, UnexpectedCharacters, UnexpectedToken
 
-import docalc.grammar
 from docalc import limits
 from docalc.errors import ParseError
 
@@ -29,7 +29,7 @@ def parser(grammar: str, starts: tuple[str, ...], transformer: Transformer[Token
         os.makedirs(folder, mode=0o700, exist_ok=True)
     return Lark.open(
         f"{grammar}.lark",
-        rel_to=docalc.grammar.__file__,
+        rel_to=import_module("docalc.grammar").__file__,
         parser="lalr",
         start=list(starts),
         transformer=transformer,
