@@ -25,9 +25,9 @@ class Study(NamedTuple):
     is_whole: bool
 
     @classmethod
-    def of(cls, graph: Graph, source: Term) -> Study:
+    def of(cls, graph: Graph, source: Term, observed: Mask) -> Study:
         measured, forced, given = roles(graph, source)
-        population, nodes = given & graph.marked["transport"], graph.measured & ~forced
+        population, nodes = given & graph.marked["transport"], observed & ~forced
         return cls(source, Joint(graph, nodes, forced), population, measured == nodes and given == population)
 
     def altered(self, population: Mask) -> Mask:
@@ -102,4 +102,6 @@ def _obstacle(study: Study, district: Mask, population: Mask) -> tuple[Term, Hed
         return study.source, f"it sets {braced(graph.names(forced))}."
     if altered := district & study.altered(population):
         return study.source, f"the mechanism of {braced(graph.names(altered))} differs in its population."
+    if not district & roles(graph, study.source)[0]:
+        return study.source, f"it does not measure {braced(graph.names(district))}."
     return study.source, hedge(graph, Stuck(district, descend(graph, district, study.joint.nodes)))

@@ -7,6 +7,7 @@ query, and then every term that the rules derive, first with like nodes treated 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from math import inf
 
 from docalc.graph.graph import Graph
@@ -25,6 +26,13 @@ _SHORTENING, _SHORT_ENOUGH = 1_500, 3
 _GOALS_SHARE = 10
 
 
+@dataclass(frozen=True, repr=False)
+class Unfound(Undecided):
+    """A search that ended with no formula: the rules were `exhausted`, or else the budget ran out."""
+
+    exhausted: bool
+
+
 def search(graph: Graph, sources: Sequence[Term], y: Mask, do: Mask, given: Mask, budget: int) -> Plan | Witness:
     """A plan for P(y|do(do),given) that reads only what the sources provide, within `budget` derived terms."""
     catalogue, goal = Catalogue(graph, sources), (y, do, given)
@@ -39,22 +47,24 @@ def search(graph: Graph, sources: Sequence[Term], y: Mask, do: Mask, given: Mask
         if plan := closure.run(allowed if is_finest else allowed // 2, shorter_than=inf):
             return plan
     if closure.pending:
-        return Undecided(
+        return Unfound(
             f"No formula came from the sources' c-factors or from adjustment, and the search by the rules ran out of "
-            f"its budget of {budget:,} terms, on {len(atoms):,} nodes. A larger `budget` may find one."
+            f"its budget of {budget:,} terms, on {len(atoms):,} nodes. A larger budget may find one.",
+            exhausted=False,
         )
-    return Undecided(
+    return Unfound(
         f"The rules are exhausted: rules 1-3, marginalising, conditioning and the chain rule derive "
         f"{len(closure.known):,} terms from the sources, and the query is not among them. A larger budget will not "
-        f"help, but for such sources these rules are not known to be complete."
+        f"help, but for such sources these rules are not known to be complete.",
+        exhausted=True,
     )
 
 
-def shorten(graph: Graph, sources: Sequence[Term], plan: Plan, budget: int) -> Plan:
-    """The plan, or a shorter one for its term if the sources give one cheaply."""
-    catalogue = Catalogue(graph, sources)
-    other = Goals(catalogue, min(budget, _SHORTENING) // _GOALS_SHARE).solve(plan.y, plan.do, plan.given)
-    return _shortened(catalogue, other if other and other.size < plan.size else plan, budget)
+def shorten(graph: Graph, sources: Sequence[Term], plan: Plan) -> Plan:
+    """The plan, or a shorter one for its term if a few moves back from it find one."""
+    catalogue, goal = Catalogue(graph, sources), (plan.y, plan.do, plan.given)
+    other = catalogue.read(*goal) if plan.size == 2 else Goals(catalogue, _SHORTENING // _GOALS_SHARE).solve(*goal)
+    return other if other and other.size < plan.size else plan
 
 
 def _shortened(catalogue: Catalogue, plan: Plan, budget: int) -> Plan:

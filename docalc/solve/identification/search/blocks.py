@@ -82,11 +82,11 @@ class Blocks:
         for block in blocks:
             starting.setdefault(first(block), []).append(block)
         last_taken, pending = {causes: 0}, [causes]
-        while pending and 0 not in last_taken and self.catalogue.spent < self.most_spent:
+        while pending and 0 not in last_taken:
             left = pending.pop()
             options = [b for b in starting.get(first(left), ()) if not b & ~left and left ^ b not in last_taken]
             self.catalogue.spent += len(options) > 1
-            for block in reversed(options):
+            for block in reversed(options if self.catalogue.spent < self.most_spent else options[:1]):
                 last_taken[left ^ block] = block
                 pending.append(left ^ block)
         if 0 not in last_taken:

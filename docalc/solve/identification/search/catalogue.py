@@ -18,7 +18,7 @@ Goal: TypeAlias = tuple[Mask, Mask, Mask]
 """A term's outcomes, interventions and conditions."""
 
 # Each rule walks the graph, so a term counts once more against the budget for every so many nodes.
-_NODES_PER_TERM = 24
+_NODES_PER_TERM = 64
 
 
 class Source(NamedTuple):

@@ -10,6 +10,7 @@ from collections import defaultdict
 from heapq import heappop, heappush
 from typing import NamedTuple
 
+from docalc.calculus.steps import Rule
 from docalc.graph.masks import Mask, neighbours, upstream
 from docalc.graph.separation import Frontier, reach, separated
 from docalc.solve.identification.plan import Move, Plan
@@ -123,8 +124,9 @@ class Closure:
         if move is Move.MARGINAL:
             return self._plan(first, y)
         if move is Move.RATIO:
-            conditions = given & ~first[2]
-            return self._plan(first, y | conditions).over(self._plan(second, conditions))
+            conditions = given & ~first[2] & self.catalogue.needed(y, do, given)
+            joint = self._plan(first, y | conditions)
+            return (joint.over(self._plan(second, conditions)) if conditions else joint).by_rule(Rule.ONE, do, given)
         if move is Move.CHAIN:
             return self._product(first, second, y)
         start = first

@@ -8,7 +8,7 @@ from functools import partial
 from docalc.calculus.steps import Rule
 from docalc.graph.masks import Mask, last, members, upstream
 from docalc.solve.identification.engine import inseparable
-from docalc.solve.identification.plan import Plan
+from docalc.solve.identification.plan import Move, Plan
 from docalc.solve.identification.search.blocks import Blocks
 from docalc.solve.identification.search.catalogue import Catalogue, Goal, Source, total_probability
 
@@ -41,16 +41,37 @@ class Goals:
         return self._plans.get(goal)
 
     def _ways(self, y: Mask, do: Mask, given: Mask, depth: int) -> Iterator[Plan | None]:
-        needed = self.catalogue.needed(y, do, given)
-        if (do | given) & ~needed and (plain := self.solve(y, do & needed, given & needed, depth)):
-            yield self.catalogue.bridge(plain, do, given)
+        """Plans for the term, the likeliest to be short first."""
+        catalogue = self.catalogue
+        adjusted = []
+        for source in catalogue.sources:
+            for outcomes in self._last_outcomes(source, y, do, given):
+                if upper := self._adjusted(source, outcomes, (y, do, given)):
+                    adjusted.append(upper)
+                    lower = catalogue.read(upper.given & ~given, do, given)
+                    yield lower and total_probability(y, upper, lower)
         yield self._by_blocks(y, do, given, depth)
-        for source in self.catalogue.sources:
-            for outcomes in self._peelable(source, y, do, given):
-                yield self._by_adjusting(source, outcomes, (y, do, given), depth)
+        needed = catalogue.needed(y, do, given)
+        upstream_of_needed = upstream(self.graph.lineage, given & needed)
+        yield self._recast(y, (do, given), (do & (needed | upstream_of_needed), given & needed), depth)
+        for upper in adjusted:
+            lower = self.solve(upper.given & ~given, do, given, depth)
+            yield lower and total_probability(y, upper, lower)
         conditions = given & self.graph.measured
         if conditions and (joint := self.solve(y | conditions, do, given & ~conditions, depth)):
             yield joint.over(self._marginal(joint, conditions, depth))
+        for source in catalogue.sources:
+            if source.measured & (y | do | given) and not y & source.forced:
+                conditions = (do | given) & needed & ~source.forced | source.strata & ~y
+                yield self._recast(y, (do, given), (source.forced, conditions), depth)
+
+    def _recast(self, y: Mask, form: tuple[Mask, Mask], other: tuple[Mask, Mask], depth: int) -> Plan | None:
+        """The term's plan by way of other interventions and conditions, if those leave its value the same."""
+        bridge = self.catalogue.bridge
+        if other == form or not bridge(Plan(Move.READ, y, *other), *form):
+            return None
+        plan = self.solve(y, *other, depth)
+        return plan and bridge(plan, *form)
 
     def _marginal(self, joint: Plan, y: Mask, depth: int) -> Plan:
         own = self.solve(y, joint.do, joint.given, depth)
@@ -68,7 +89,7 @@ class Goals:
             return None
         return (plan.over(self._marginal(plan, kept, depth)) if kept else plan).by_rule(Rule.TWO, do, given)
 
-    def _peelable(self, source: Source, y: Mask, do: Mask, given: Mask) -> list[Mask]:
+    def _last_outcomes(self, source: Source, y: Mask, do: Mask, given: Mask) -> list[Mask]:
         """The outcomes that the source may give conditionally on the others: all that it has, or the latest ones."""
         measured = y & source.measured
         later = measured & ~upstream(self.graph.lineage, y & ~measured | source.strata)
@@ -76,20 +97,17 @@ class Goals:
         choices = (measured, later, latest, later and last(later))
         return [outcomes for outcomes in dict.fromkeys(choices) if outcomes]
 
-    def _by_adjusting(self, source: Source, outcomes: Mask, goal: Goal, depth: int) -> Plan | None:
-        """sum_z P(outcomes|rest,z) P(rest,z), with covariates z that let a source give the first factor."""
+    def _adjusted(self, source: Source, outcomes: Mask, goal: Goal) -> Plan | None:
+        """Some of the goal's outcomes, given the others and covariates from the source, as one term of a source."""
         catalogue, graph, (y, do, given) = self.catalogue, self.graph, goal
         if catalogue.spent >= self.most_spent:
             return None
-        rest, before = y & ~outcomes, upstream(graph.lineage, y | do | given | source.strata)
-        covariates = source.named & graph.measured & before & ~(y | do | given)
-        covariates &= catalogue.needed(outcomes, do, given | rest | covariates)
-        upper = catalogue.read(outcomes, do, given | rest | covariates)
-        if upper is None:
-            return None
-        for position in members(covariates) if covariates.bit_count() <= _MOST_MINIMISED else ():
-            fewer = covariates & ~(1 << position)
-            if shorter := catalogue.read(outcomes, do, given | rest | fewer):
-                upper, covariates = shorter, fewer
-        lower = self.solve(rest | covariates, do, given, depth)
-        return lower and total_probability(y, upper, lower)
+        conditions = given | y & ~outcomes
+        covariates = source.named & graph.measured & upstream(graph.lineage, y | do | given | source.strata)
+        covariates &= ~(y | do | given)
+        covariates &= catalogue.needed(outcomes, do, conditions | covariates)
+        plan = catalogue.read(outcomes, do, conditions | covariates)
+        for position in members(covariates) if plan and covariates.bit_count() <= _MOST_MINIMISED else ():
+            if shorter := catalogue.read(outcomes, do, conditions | covariates & ~(1 << position)):
+                plan, covariates = shorter, covariates & ~(1 << position)
+        return plan
