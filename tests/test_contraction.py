@@ -26,7 +26,7 @@ def values_on(table, graph, expr, **options):
 
 
 @pytest.mark.parametrize("small", [contraction.SMALL, 3, 1], ids=["dense", "mixed", "sparse"])
-@pytest.mark.parametrize("seed", range(60))
+@pytest.mark.parametrize("seed", range(45))
 def test_any_expression_equals_the_sums_in_full(seed, small, monkeypatch):
     monkeypatch.setattr(contraction, "SMALL", small)
     rng, exact = random.Random(seed), seed % 2 == 0

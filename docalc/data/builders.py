@@ -23,6 +23,7 @@ from docalc.graph.variables import reading_order
 _EVERY_FUNCTION: Final = 27
 """A node with no more possible response functions than this has them all."""
 _TRIES: Final = 12
+_MOST_LEVELS: Final = 256
 
 
 def random_model(graph: Graph, seed: int, levels: int | Mapping[str, int]) -> Model:
@@ -30,11 +31,12 @@ def random_model(graph: Graph, seed: int, levels: int | Mapping[str, int]) -> Mo
     rng = random.Random(seed)
     counts = (
         dict.fromkeys(graph.names(graph.measured | graph.marked["latent"]), levels)
-        if isinstance(levels, int)
+        if not isinstance(levels, Mapping)
         else {graph.node(node): count for node, count in levels.items()}
     )
-    if min(counts.values(), default=2) < 2:
-        raise DataError("A node of a random model needs two or more levels.")
+    for node, count in counts.items():
+        if count not in range(2, _MOST_LEVELS + 1):
+            raise DataError(f"In a random model, {node} needs from 2 to {_MOST_LEVELS} levels; got {count!r}.")
     domains = domains_of(graph, {n: graph.domains.get(n) or range(counts.get(n, 2)) for n in graph.nodes})
     sizes = {node: len(labels) for node, labels in domains.items()}
     inputs = {node: list(graph.names(parents)) for node, parents in zip(graph.order, graph.parents, strict=True)}

@@ -1,21 +1,21 @@
 """Arithmetic on tensors, dense while they are small and sparse otherwise. Tables and models both use it.
 
-`contract` is variable elimination: it sums one axis at a time, always the one that leaves the smallest tensor.
+`contract` is variable elimination: it sums one axis at a time, multiplying only the tensors that have it.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Sequence
 from functools import reduce
-from heapq import heapify, heappop, heappush
 from math import prod
-from typing import Final
+from typing import Any, Final
 
 import numpy as np
 
 from docalc import limits
 from docalc.data import sparse
 from docalc.data.counts import Array
+from docalc.data.elimination import elimination_plan
 from docalc.data.sparse import ADVICE, Factor, Flag, Rows, Sparse, sizes_of
 from docalc.data.tensors import Axis, Cells, Sizes, Tensor, divided, times
 
@@ -32,69 +32,32 @@ def contract(factors: Sequence[Factor], summed: Collection[Axis] = ()) -> Factor
     others = [factor for factor in factors if isinstance(factor, Sparse)]
     sizes = sizes_of(factors)
     if not others and prod(sizes.values()) <= _AT_ONCE:
-        return _multiplied(tensors, tuple([axis for axis in sizes if axis not in summed]), sizes)
+        return _multiplied(tensors, tuple([axis for axis in sizes if axis not in summed]))
     awaited = sizes_of(others)
     tensors = _eliminated(tensors, [axis for axis in sizes if axis in summed and axis not in awaited], sizes)
     kept = {axis: size for axis, size in sizes.items() if axis not in summed}
     if prod(kept.values()) > (SMALL if others else _LARGE):
         return sparse.sum_product([*others, *tensors], summed)
-    return _joined([*others, *tensors], summed, kept) if others else _multiplied(tensors, tuple(kept), sizes)
+    return _joined([*others, *tensors], summed, kept) if others else _multiplied(tensors, tuple(kept))
 
 
 def _eliminated(tensors: list[Tensor], axes: list[Axis], sizes: Sizes) -> list[Tensor]:
     """Tensors with the same product once the axes are summed. The plan is checked before anything is allocated."""
-    steps = _plan(tensors, axes, sizes)
+    steps = elimination_plan([tensor.axes for tensor in tensors], axes, sizes)
+    limits.CELLS.check(max([step.cells for step in steps], default=0), ADVICE)
     live = dict(enumerate(tensors))
-    for number, (operands, kept) in enumerate(steps, len(tensors)):
-        live[number] = _multiplied([live.pop(operand) for operand in operands], kept, sizes)
+    for number, (operands, kept, cells) in enumerate(steps, len(tensors)):
+        live[number] = _multiplied([live.pop(operand) for operand in operands], kept, in_pairs=cells > SMALL)
     return list(live.values())
 
 
-def _plan(tensors: list[Tensor], axes: list[Axis], sizes: Sizes) -> list[tuple[list[int], tuple[Axis, ...]]]:
-    """Steps that each multiply some numbered tensors into the next number, with the axes that it keeps."""
-    names = list(dict.fromkeys([*axes, *sizes]))
-    number = {axis: k for k, axis in enumerate(names)}
-    size = [sizes[axis] for axis in names]
-    holders: list[set[int]] = [set() for _ in names]
-    near: list[set[int]] = [set() for _ in names]
-    for holder, tensor in enumerate(tensors):
-        scope = [number[axis] for axis in tensor.axes]
-        for k in scope:
-            holders[k].add(holder)
-            near[k].update(scope)
-    cost = [prod([size[j] for j in near[k]]) // size[k] for k in range(len(axes))]
-    queue = [(cells, k) for k, cells in enumerate(cost)]
-    heapify(queue)
-    steps: list[tuple[list[int], tuple[Axis, ...]]] = []
-    while queue:
-        cells, chosen = heappop(queue)
-        if cells != cost[chosen]:
-            continue
-        limits.CELLS.check(cells * size[chosen], ADVICE)
-        operands, scope = holders[chosen], sorted(near[chosen])
-        gone = {k for k in scope if k < len(axes) and holders[k] <= operands}
-        kept = [k for k in scope if k not in gone]
-        for k in gone:
-            cost[k] = 0
-        for k in kept:
-            holders[k] -= operands
-            holders[k].add(len(tensors) + len(steps))
-            near[k] -= gone
-            near[k].update(kept)
-            if k < len(axes):
-                cost[k] = prod([size[j] for j in near[k]]) // size[k]
-                heappush(queue, (cost[k], k))
-        steps.append((sorted(operands), tuple([names[k] for k in kept])))
-    return steps
-
-
-def _multiplied(tensors: list[Tensor], kept: tuple[Axis, ...], sizes: Sizes) -> Tensor:
-    """The product in one step, summed along all but the kept axes."""
+def _multiplied(tensors: list[Tensor], kept: tuple[Axis, ...], *, in_pairs: bool = False) -> Tensor:
+    """The product in one step, summed along all but the kept axes. `in_pairs` pays off on large tensors."""
     while len(tensors) > _OPERANDS:
         groups = [tensors[start : start + _OPERANDS] for start in range(0, len(tensors), _OPERANDS)]
-        tensors = [_multiplied(group, tuple(sizes_of(group)), sizes) for group in groups]
+        tensors = [_multiplied(group, tuple(sizes_of(group))) for group in groups]
     label = {axis: k for k, axis in enumerate(kept)}
-    operands: list[object] = []
+    operands: list[Any] = []
     has_gaps = False
     for axes, values, gaps in tensors:
         operands += values, [label.setdefault(axis, len(label)) for axis in axes]
@@ -104,8 +67,7 @@ def _multiplied(tensors: list[Tensor], kept: tuple[Axis, ...], sizes: Sizes) -> 
         assert gaps is not None
         rest = tuple(range(len(kept), len(label)))
         return Tensor.of(kept, Cells(np.asarray(values.sum(rest), values.dtype), np.asarray(gaps.max(rest))))
-    in_pairs = len(label) > 3 and len(tensors) > 1 and prod([sizes[axis] for axis in label]) > SMALL
-    values = np.einsum(*operands, list(range(len(kept))), optimize=in_pairs)  # type: ignore[call-overload]
+    values = np.einsum(*operands, list(range(len(kept))), optimize=in_pairs)
     return Tensor(kept, values if kept else np.asarray(values, np.result_type(*[t.values for t in tensors])))
 
 

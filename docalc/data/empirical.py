@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from fractions import Fraction
+from collections.abc import Iterable, Sequence
 from math import prod
 from typing import Final, NamedTuple
 
@@ -12,6 +11,7 @@ import numpy as np
 from docalc.data import contraction
 from docalc.data.counts import Array, add_up, number_cells
 from docalc.data.domains import Domains
+from docalc.data.factoring import tidied
 from docalc.data.intervals import Resample
 from docalc.data.sparse import Factor, listing, scattered
 from docalc.data.studies import Study
@@ -40,6 +40,15 @@ class Stratum(NamedTuple):
         return ", ".join(f"{node}={label}" for node, label in self.values.items())
 
 
+def source_of(graph: Graph, sources: Iterable[Term], term: Term) -> Term | None:
+    """The first source that provides the term. What it says of the nodes that it sets needs no table."""
+    held = {setting.node for setting in term.do}
+    outcomes, given = (frozenset(e for e in part if e.node not in held) for part in (term.outcomes, term.given))
+    conditions = {event.node for event in given}
+    outcomes = frozenset(event for event in outcomes if event.node not in conditions)
+    return provider(graph, sources, Term(outcomes, given, term.do))
+
+
 class Empirical:
     """A `Distribution` of the studies' counts or, given `resamples`, of a batch of replicates along `REPLICATE`."""
 
@@ -60,16 +69,8 @@ class Empirical:
         self._weights = dict(zip(self.studies, resamples or counted, strict=True))
         self._marginals: dict[tuple[Term, tuple[str, ...]], Factor] = {}
 
-    def source_of(self, term: Term) -> Term | None:
-        """The first source that provides the term. What it says of the nodes that it sets needs no table."""
-        held = {setting.node for setting in term.do}
-        outcomes, given = (frozenset(e for e in part if e.node not in held) for part in (term.outcomes, term.given))
-        conditions = {event.node for event in given}
-        outcomes = frozenset(event for event in outcomes if event.node not in conditions)
-        return provider(self.graph, self.studies, Term(outcomes, given, term.do))
-
     def masses(self, term: Term) -> tuple[Factor, Factor]:
-        if (source := self.source_of(term)) is None:
+        if (source := source_of(self.graph, self.studies, term)) is None:
             raise DataError(f"No table gives {term}.")
         stratum = self._stratum(term)
         return self._mass(source, [*stratum, *sorted(((n, v) for n, v, _ in term.outcomes), key=str)]), self._mass(
@@ -117,13 +118,13 @@ class Empirical:
             wide = {axis: size for axis, size in sizes.items() if size > 1}
             return listing(wide, dict(zip(sizes, columns, strict=True)), Cells(sums))
         values = scattered(Cells(sums), tuple(columns), tuple(sizes.values())).values
-        return Tensor(tuple(sizes), values + Fraction(0) if self.exact else values)
+        return Tensor(tuple(sizes), np.frompyfunc(tidied, 1, 1)(values) if self.exact else values)
 
     def thinnest(self, formula: Expr) -> Stratum | None:
         """Of the strata that the formula's terms condition on and that are not empty, the one of least weight."""
         found = []
         for term in _terms_with_stated_values(formula):
-            source, values = self.source_of(term), dict(self._stratum(term))
+            source, values = source_of(self.graph, self.studies, term), dict(self._stratum(term))
             if source is None or not values:
                 continue
             nodes = self.graph.names(self.graph.mask(values))

@@ -9,6 +9,7 @@ from fractions import Fraction
 from functools import reduce
 from itertools import combinations, product
 from math import prod
+from numbers import Rational
 from typing import Any, Protocol, TypeAlias
 
 import numpy as np
@@ -23,8 +24,8 @@ from docalc.data.tensors import (
     Axis,
     Cells,
     Tensor,
-    negative,
     definedness,
+    negative,
     placed,
     plus,
     unbounded,
@@ -109,6 +110,8 @@ class ValueTable(Displayable, Mapping[Labels, Any]):
 
 
 def shown(value: object) -> str:
+    if isinstance(value, Rational) and int(value.denominator).bit_length() > 1000:
+        return f"about {int(value.numerator) / int(value.denominator):.6g}"
     return f"{value:.6g}" if isinstance(value, float) else str(value)
 
 

@@ -58,7 +58,7 @@ class _Rewriter:
                     own == self._symbols([e.value for e in outcomes if e.node == self.node or e.value in own])
                     and len(own) <= 1
                 )
-                _require(all(item.node != self.node and item.value not in own for item in (*given, *do)))
+                _require(all(item[0] != self.node and item[1] not in own for item in (*given, *do)))
                 return expr, own
             case tree.Use(definition, arguments):
                 pairs = zip(definition.parameters, arguments, strict=True)

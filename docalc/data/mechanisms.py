@@ -128,7 +128,8 @@ class Network:
             fed = dict(zip(self._parents[position], outcomes, strict=True))
             places = [place(name, fed[name]) if name in fed else name for name in inputs]
             parts.append((values, [*places, place(order[position], number)]))
-            noises |= {name: self._noise[name] for name in inputs if name not in fed}
+            if self._noise:
+                noises |= {name: self._noise[name] for name in inputs if name not in fed}
             scale *= own_scale
         parts += [(noise.values, [name]) for name, noise in noises.items()]
         scale *= prod(noise.scale for noise in noises.values())

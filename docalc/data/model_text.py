@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from fractions import Fraction
+from typing import Any
 
 import numpy as np
 
@@ -27,6 +29,7 @@ def model_text(model: Model) -> str:
 def _node_text(model: Model, node: str, own: str | None) -> str:
     inputs, table = mechanism = model.mechanisms[node]
     labels, down = model.domains[node], [name for name in inputs if name != own]
+    cell: Callable[[Any], str]
     if isinstance(mechanism, Chances):
         title, heads, cell = f"{node} has the chances", [f"{node}={label}" for label in labels], _chance
     elif node in model.graph.names(model.graph.marked["transport"]):

@@ -62,8 +62,8 @@ class Rows(NamedTuple):
     def summed(self, kept: Sizes, dropped: Collection[Axis]) -> Rows:
         """Without the dropped axes. Rows of one origin that agree along `kept` are added up."""
         span = int(self.origin.max(initial=0)) + 1
-        columns = [self.origin, *(self.columns[axis] for axis in kept)]
-        group, first = number_cells(_matrix(columns, self.length), [span, *kept.values()])
+        cell, distinct = number_cells(_matrix([self.columns[axis] for axis in kept], self.length), [*kept.values()])
+        group, first = number_cells(_matrix([self.origin, cell], self.length), [span, len(distinct)])
         values, gaps = self.cells
         values = values if values.dtype == float else values.astype(object)
         merged = {axis: column[first] for axis, column in self.columns.items() if axis not in dropped}
@@ -117,7 +117,10 @@ Factor: TypeAlias = Tensor | Sparse
 
 
 def sizes_of(factors: Iterable[Factor]) -> Sizes:
-    return {axis: size for factor in factors for axis, size in factor.sizes.items()}
+    sizes: Sizes = {}
+    for factor in factors:
+        sizes.update(zip(factor.axes, factor.values.shape) if type(factor) is Tensor else factor.sizes)  # noqa: B905
+    return sizes
 
 
 def _matrix(columns: Sequence[Array], length: int) -> Array:

@@ -138,6 +138,8 @@ class Tensor(NamedTuple):
 
 def placed(cells: Cells, places: list[Place]) -> Tensor:
     """The tensor in which each dimension of the cells has its place. One of a single position is dropped."""
+    if {int, Recoded}.isdisjoint(map(type, places)) and len(set(places)) == len(places) and 1 not in cells.values.shape:
+        return Tensor(tuple(places), *cells)
     index: list[int | slice] = []
     axes = []
     for place, size in zip(places, cells.values.shape, strict=True):
@@ -152,7 +154,7 @@ def placed(cells: Cells, places: list[Place]) -> Tensor:
             axes.append(place)
     if len(set(axes)) < len(axes):
         return _gathered(cells, places)
-    return Tensor(tuple(axes), *(cells if len(axes) == len(places) else cells.at(tuple(index))))
+    return Tensor(tuple(axes), *cells.at(tuple(index)))
 
 
 def _gathered(cells: Cells, places: list[Place]) -> Tensor:

@@ -53,7 +53,8 @@ class Estimate(Displayable):
     def __float__(self) -> float:
         if self.values.symbols:
             raise QueryError(
-                f"{self.query} has a value for each {joined(self.values.symbols, ', ')}. State their values, or read `.values`."
+                f"{self.query} has a value for each {joined(self.values.symbols, ', ')}. "
+                "State their values, or read `.values`."
             )
         if symbols := getattr(self.value, "free_symbols", None):
             raise QueryError(f"The value depends on {joined(symbols, ', ')}, so it is no number. Read `.value`.")

@@ -9,12 +9,13 @@ from typing import Any, Final
 
 import numpy as np
 
-from docalc.data import intervals
 from docalc.data.contraction import whole
+from docalc.data.counts import Array
 from docalc.data.domains import Domains
-from docalc.data.empirical import REPLICATE, Empirical
+from docalc.data.empirical import REPLICATE, Empirical, source_of
 from docalc.data.evaluation import Distribution, Evaluator, Labels, ValueTable
-from docalc.data.intervals import Interval
+from docalc.data.factoring import tidied
+from docalc.data.intervals import Interval, Resample, check_request, percentile_interval, resamples, why_no_interval
 from docalc.data.means import averaged_nodes, by_moments
 from docalc.data.model import Model
 from docalc.data.sparse import Factor
@@ -22,9 +23,9 @@ from docalc.data.studies import columns_of, read_studies, tables_of
 from docalc.data.table import Table
 from docalc.errors import DataError, QueryError, listing
 from docalc.graph.graph import Graph
-from docalc.graph.variables import Event, Symbol, reading_order
+from docalc.graph.variables import Event, Symbol, joined, reading_order
 from docalc.language import tree
-from docalc.language.sources import observational, provider
+from docalc.language.sources import observational
 from docalc.language.tree import Expr, Term
 from docalc.limits import CELLS
 from docalc.solve.estimate import Estimate
@@ -55,7 +56,7 @@ def evaluate(
     181/400
     """
     if interval is not None:
-        intervals.check_request(interval, replicates, seed)
+        check_request(interval, replicates, seed)
     if isinstance(data, Model):
         return _on_model(_identified(identify(graph, query)), data, exact=exact, interval=interval)
     tables = tables_of(graph, data)
@@ -70,14 +71,14 @@ def evaluate(
     is_symbolic = any(hasattr(n, "free_symbols") for s in studies if empirical.exact for n in s.counts.weights)
     estimate = Estimate(
         found,
-        plan.values(empirical),
+        plan.values(empirical, exact=empirical.exact),
         rows=dict(zip(empirical.studies, sizes, strict=True)),
         dropped=sum(study.counts.dropped for study in studies),
         thinnest=None if is_symbolic else empirical.thinnest(formula),
     )
     if interval is None:
         return estimate
-    if reason := intervals.why_no_interval(studies):
+    if reason := why_no_interval(studies):
         return replace(estimate, no_interval=reason)
     ends = plan.intervals(empirical, list(estimate.values), interval, replicates, seed)
     reason = None if len(ends) == len(estimate.values) else "most replicates leave a stratum empty"
@@ -120,10 +121,10 @@ def _counted(found: Identification, tables: dict[Term, Table], *, exact: bool) -
     graph, formula = found.graph, _formula(found)
     offered = {n for s, table in tables.items() for n in columns_of(graph, s) if table.has(n)}
     nodes = _nodes(formula) | (_nodes(found.query) & offered)
-    used = {provider(graph, tables, term) for term in formula.terms()}
-    unseen = nodes.difference(*(columns_of(graph, source) for source in used if source))
-    if None not in used:
-        tables = {s: t for s, t in tables.items() if s in used or unseen.intersection(columns_of(graph, s))}
+    terms = [*formula.terms(), *(tree.term([Event(symbol.node, symbol)]) for symbol in found.arbitrary)]
+    used = {source for term in terms if (source := source_of(graph, tables, term))}
+    unseen = nodes.difference(*(columns_of(graph, source) for source in used))
+    tables = {s: t for s, t in tables.items() if s in used or unseen.intersection(columns_of(graph, s))} or tables
     try:
         return formula, Empirical(graph, *read_studies(graph, tables, nodes, exact=exact))
     except DataError as error:
@@ -144,9 +145,7 @@ def _on_model(found: Identification, model: Model, *, exact: bool, interval: flo
         raise DataError(f"The model has no node {listing(missing)}. Its nodes are {listing(model.domains)}.")
     if exact and not model.exact:
         raise DataError("This model's chances are floats, so it has no exact values. Build it from Fractions.")
-    values = _Plan(found, _formula(found), model).values(model)
-    if not exact:
-        values = replace(values, cells={key: float(value) for key, value in values.items()})
+    values = _Plan(found, _formula(found), model).values(model, exact=exact)
     return Estimate(found, values, no_interval=None if interval is None else "a model has no sample size")
 
 
@@ -171,12 +170,14 @@ class _Plan:
         factor = evaluator.factor(self.formula)
         return evaluator.average(factor, self.arbitrary, self.weight) if self.arbitrary else factor
 
-    def values(self, data: Distribution) -> ValueTable:
+    def values(self, data: Distribution, *, exact: bool) -> ValueTable:
         evaluator = Evaluator(data, bounded_ratios=self.bounded_ratios)
         table = evaluator.table(self._factor(evaluator), self.symbols)
         table.require_defined(_USE_BOUNDS)
+        if not table:
+            raise DataError(f"The data have too few values for {joined(self.symbols, ', ')} to differ where they must.")
         self.widest = evaluator.widest
-        return replace(table, cells={key: _simplified(value) for key, value in table.items()}) if data.exact else table
+        return replace(table, cells={key: (_simplified if exact else float)(value) for key, value in table.items()})
 
     def intervals(
         self, data: Empirical, keys: list[Labels], level: float, replicates: int, seed: int
@@ -184,12 +185,12 @@ class _Plan:
         CELLS.check(len(keys) * replicates, "State values for some symbols, or ask for fewer replicates.")
         studies = list(data.studies.values())
         at_once = max(1, _BATCH_CELLS // max(self.widest, len(keys), *(len(s.counts.weights) for s in studies)))
-        batches = intervals.resamples(studies, replicates, seed=seed, at_once=at_once)
-        drawn = np.concatenate([self._replicates(data, batch) for batch in batches]) if studies else np.empty((0, 0))
-        ends = {key: intervals.percentile_interval(values, level) for key, values in zip(keys, drawn.T, strict=False)}
+        batches = resamples(studies, replicates, seed=seed, at_once=at_once)
+        drawn = np.concatenate([self._replicates(data, batch) for batch in batches])
+        ends = {key: percentile_interval(values, level) for key, values in zip(keys, drawn.T, strict=True)}
         return {key: interval for key, interval in ends.items() if interval}
 
-    def _replicates(self, data: Empirical, batch: Sequence[intervals.Resample]) -> Any:
+    def _replicates(self, data: Empirical, batch: Sequence[Resample]) -> Array:
         """A row for each replicate and a column for each value of the answer, with NaN where that is undefined."""
         replicas = Empirical(
             data.graph, list(data.studies.values()), data.domains, averaged=data.averaged, resamples=batch
@@ -198,7 +199,7 @@ class _Plan:
         values, gaps = whole(self._factor(evaluator)).along([REPLICATE, *self.symbols])
         shape = [count, *(len(data.domains[symbol.node]) for symbol in self.symbols)]
         cells = np.broadcast_to(values if gaps is None else np.where(gaps == 0, values, np.nan), shape)
-        return cells[:, *zip(*evaluator.positions(self.symbols), strict=True)].reshape(count, -1)
+        return np.stack([cells[:, *at] for at in evaluator.positions(self.symbols)], axis=1)
 
 
 def _weight(arbitrary: Iterable[Symbol], data: Empirical | Model) -> Expr:
@@ -209,7 +210,7 @@ def _weight(arbitrary: Iterable[Symbol], data: Empirical | Model) -> Expr:
         layers.setdefault(taken, []).append(Event(symbol.node, symbol))
 
     def given(events: list[Event]) -> bool:
-        return isinstance(data, Model) or data.source_of(tree.term(events)) is not None
+        return isinstance(data, Model) or source_of(data.graph, data.studies, tree.term(events)) is not None
 
     groups = [part for events in layers.values() for part in ([events] if given(events) else [[e] for e in events])]
     return tree.product(tree.term(events) for events in groups if given(events))
@@ -228,4 +229,4 @@ def _check_values(terms: list[Term], domains: Domains, averaged: str | None) -> 
 def _simplified(value: Any) -> Any:
     import sympy
 
-    return sympy.Rational(value) if isinstance(value, Fraction) else sympy.factor(value)
+    return sympy.Rational(value) if isinstance(value, Fraction) else tidied(value)
