@@ -65,7 +65,8 @@ class Coding:
 
     def bits(self, items: Iterable[Event | Setting]) -> tuple[dict[Bit, int], int]:
         """The bits that stated values have, and how many ways there are to pick values with those bits."""
-        bits, ways = {}, 1
+        bits: dict[Bit, int] = {}
+        ways = 1
         for item in items:
             node, last = item.node, self.last(item.node)
             code = min(self.domains.position(node, str(item.value)), last)

@@ -1,0 +1,35 @@
+"""Hypothesis strategies for graphs, models and questions, and searches for the smallest counter-example to a rule."""
+
+from importlib.util import find_spec
+
+if find_spec("hypothesis") is None:
+    raise ModuleNotFoundError(
+        'docalc.strategies needs Hypothesis. In the folder of docalc, run: pip install ".[strategies]"',
+        name="hypothesis",
+    )
+
+from docalc.strategies.generators import (
+    counterfactual_queries,
+    graphs,
+    independence_claims,
+    models,
+    queries,
+    rule_instances,
+)
+from docalc.strategies.questions import RuleInstance
+from docalc.strategies.trials import NoRefutation, Refutation, refute_identification, refute_independence, refute_rule
+
+__all__ = [
+    "NoRefutation",
+    "Refutation",
+    "RuleInstance",
+    "counterfactual_queries",
+    "graphs",
+    "independence_claims",
+    "models",
+    "queries",
+    "refute_identification",
+    "refute_independence",
+    "refute_rule",
+    "rule_instances",
+]
