@@ -87,6 +87,10 @@ class Expr(Displayable):
         keys = [child.key_under(bound) for child in self.children]
         return type(self), frozenset(Counter(keys).items()) if isinstance(self, Product | Addition) else tuple(keys)
 
+    def _place_of(self, symbol: Symbol) -> Hashable:
+        """Where in a leaf the symbol stands."""
+        return 0
+
     def _same_as_written(self, other: Expr) -> bool:
         """A quick test that is enough when two trees share most of their nodes."""
         if type(self) is not type(other):
@@ -201,6 +205,16 @@ class Term(Expr):
     def _key(self, bound: Mapping[Symbol, Symbol]) -> Hashable:
         renamed = self._substitute(bound) if bound else self
         return renamed.outcomes, renamed.given, renamed.do
+
+    def _place_of(self, symbol: Symbol) -> Hashable:
+        plain = Event(symbol.node, symbol)
+        if self.is_single_world:
+            return plain in self.outcomes, plain in self.given
+        return frozenset(
+            (event.node, event.value == symbol)
+            for event in self.outcomes
+            if (symbol.node, symbol) in assignments([event])
+        )
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -319,13 +333,20 @@ class Sum(Expr):
         count = Counter(symbol.node for symbol in self.symbols)
         if len(count) == len(self.symbols):
             return self.symbols
-        anonymous = {**bound, **{s: Symbol(s.node, lowest.get(s.node, 0) - 1) for s in self.symbols}}
-
-        def role(symbol: Symbol) -> int:
-            marked = {**anonymous, symbol: Symbol(symbol.node, anonymous[symbol].primes - 1)}
-            return sum(hash(f.key_under(marked)) for f in factors_of(self.body) if symbol in f.free)
-
-        return sorted(self.symbols, key=lambda s: (role(s) if count[s.node] > 1 else 0, s))
+        role = dict.fromkeys(self.symbols, 0)
+        pending: list[tuple[Expr, frozenset[Symbol], int]] = [(self.body, frozenset(), 0)]
+        while pending:
+            node, inner, depth = pending.pop()
+            if node.children:
+                inner |= node.symbols if isinstance(node, Sum) else frozenset()
+                below = node.denominator if isinstance(node, Ratio) else None
+                pending += [(child, inner, depth + 1 + (child is below)) for child in node.children]
+                continue
+            anonymous = {s: Symbol(s.node, lowest.get(s.node, 0) - 1) for s in node.free & (self.symbols | inner)}
+            shape = hash(node.key_under({**bound, **anonymous}))
+            for symbol in node.free & self.symbols - inner:
+                role[symbol] += hash((shape, depth, node._place_of(symbol)))
+        return sorted(self.symbols, key=lambda s: (role[s] if count[s.node] > 1 else 0, s))
 
 
 class Definition:
@@ -372,6 +393,9 @@ class Use(Expr):
 
     def _key(self, bound: Mapping[Symbol, Symbol]) -> Hashable:
         return self.definition.meaning, self._substitute(bound).arguments
+
+    def _place_of(self, symbol: Symbol) -> Hashable:
+        return self.arguments.index(symbol)
 
 
 ZERO: Final = Number(Fraction(0))
