@@ -12,7 +12,6 @@ from docalc.graph.variables import (
     Symbol,
     Variable,
     assignments,
-    joined,
     quoted,
     substitute_events,
     substitute_world,
@@ -42,10 +41,9 @@ class Independence(Displayable):
         return Independence(left, right, given, substitute_events(self.stated, values))
 
     def __str__(self) -> str:
-        left, right = (f"<{joined(s, ', ')}>" if len(s) > 1 else joined(s) for s in (self.left, self.right))
-        stated = (e if isinstance(e.value, str) else f"{e.variable}={e.value}" for e in self.stated)
-        conditions = joined([*self.given, *stated], ", ")
-        return f"{left} ⫫ {right}" + (f" | {conditions}" if conditions else "")
+        from docalc.language.text import TextPrinter
+
+        return TextPrinter([]).claim(self)
 
     def __repr__(self) -> str:
         return f"<Independence {self}>"

@@ -85,7 +85,8 @@ class Expr(Displayable):
 
     def _key(self, bound: Mapping[Symbol, Symbol]) -> Hashable:
         keys = [child.key_under(bound) for child in self.children]
-        return type(self), frozenset(Counter(keys).items()) if isinstance(self, Product | Addition) else tuple(keys)
+        parts: Hashable = frozenset(Counter(keys).items()) if isinstance(self, Product | Addition) else tuple(keys)
+        return self.__class__.__name__, parts
 
     def _place_of(self, symbol: Symbol) -> Hashable:
         """Where in a leaf the symbol stands."""
