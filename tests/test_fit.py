@@ -53,7 +53,7 @@ def test_one_coincidence_of_rare_values_has_its_exact_tail():
     assert strata_of([0] * 50, rare, rare).test(matters_below=0.05).p_value == pytest.approx(1 / 50, rel=0.15)
 
 
-@pytest.mark.parametrize(("units", "strata", "levels"), [(1000, 2, 2), (400, 200, 2), (300, 30, 4)])
+@pytest.mark.parametrize(("units", "strata", "levels"), [(1000, 2, 2), (200, 100, 2), (100, 10, 4)])
 def test_false_alarms_in_dense_and_sparse_strata(units, strata, levels):
     rng, alarms = np.random.default_rng(0), 0
     for _ in range(200):

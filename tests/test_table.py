@@ -103,6 +103,8 @@ REFUSED = {
     CLEAN.replace("10", "l0"): "'l0' is not a number",
     CLEAN.replace("10", "1_0"): "'1_0' is neither",
     CLEAN.replace("10", "inf"): "not a number",
+    CLEAN.replace("10", "2024-01-03"): "not a number",
+    CLEAN.replace("10", "3-Jan"): "not a number",
     CLEAN.replace("10", "1e999"): "too large",
     CLEAN.replace("10", "1/0"): "divides by zero",
     CLEAN.replace("10", "((9^99)^99)^99"): "Too many",
@@ -113,6 +115,8 @@ REFUSED = {
     CLEAN + "1,no\n": "line 6: the header has 3 cells, but this has 2",
     CLEAN + "1,no,2,5\n": "line 6: the header has 3 cells, but this has 4",
     CLEAN.replace("0,yes", '0,"yes'): "line 3.*quotation mark",
+    CLEAN + "0,no,1\n" * 3 + "O,no,1\n": "line 9, column X: 'O' is the only cell that is no number",
+    CLEAN + "1,no.,2\n": "differ only in case, spacing or a full stop",
     CLEAN + CLEAN: "header is repeated",
     "X,Y,n\n0,no,0\n": "add up to 0",
     CLEAN.replace("no", "né").encode("cp1252"): "--encoding",
@@ -171,6 +175,8 @@ def test_a_forgotten_weight_is_noticed(tmp_path):
     (tmp_path / "t.csv").write_text(CLEAN)
     with pytest.raises(DataError, match="--weight n"):
         Table.read(tmp_path / "t.csv").counts("XY")
+    with pytest.raises(DataError, match="--weight n"):
+        Table.from_frame(pl.read_csv(tmp_path / "t.csv")).counts("X")
     people = Table.from_rows(["id", "X", "weight"], [[k, k % 2, 60 + k] for k in range(6)])
     assert people.counts("X").sample_size == 6
 
@@ -231,7 +237,7 @@ def check_survey(open_table):
     assert quartiles.levels == Table.from_rows(NAMES, ROWS, missing="drop", bins={"age": 4}).counts(["age"]).levels
     assert np.ptp(quartiles.weights) <= 2
     assert open_table().counts([]).sample_size == 300
-    assert open_table().to_frame("polars").shape == (300, 5)
+    assert Counter(open_table().to_frame("polars").select(NAMES[:2]).rows()) == Counter(tuple(r[:2]) for r in ROWS)
     with pytest.raises(DataError, match=f"missing cells: {BY_COLUMN['Y'].count(None)} in Y"):
         open_table().counts([], averaged="Y")
     with pytest.raises(DataError, match=r"age is continuous.*--bin age=4"):
@@ -267,9 +273,12 @@ def test_workbooks(tmp_path):
     for row in [["A survey"], [], NAMES, *ROWS]:
         book.active.append([None, *row])
     book.create_sheet("Empty")
+    book.create_sheet("Notes", 0)
+    for row in (["Read me"], ["Collected in May"]):
+        book["Notes"].append(row)
     book.save(tmp_path / "one.xlsx")
     check_survey(lambda **options: Table.read(tmp_path / "one.xlsx", **options))
-    for row in (["Z"], [1]):
+    for row in (["Z", "W"], [1, 2]):
         book["Empty"].append(row)
     book.save(tmp_path / "two.xlsx")
     with pytest.raises(DataError, match="Sheet, Empty"):

@@ -21,6 +21,7 @@ _MISSING_AMONG_NUMBERS = frozenset({"none", "missing", "nil", ".", "?", "-", "--
 _SHEET_ERROR = re.compile(r"#[A-Z/0]+[!?]")
 _TRUTH = {"true": "1", "false": "0"}
 _WORD = re.compile(r"[^\W\d][\w/ -]*")
+_DATE = re.compile(r"\d+([-/])\w+\1\d+|\d+[-/][A-Z][a-z]{2}")  # what a spreadsheet makes of 1/3
 _NAME = re.compile(r"[^\W\d]\w*")
 _SPELLING = {
     mark: re.compile(
@@ -130,7 +131,7 @@ def _value(cell: Any, mark: str | None, exact: bool, symbols: bool) -> Any:
         return Fraction(plain) if exact else rounded
     if is_number(text):
         raise BadCell(cell, f"{text} is no number with the decimal mark '{mark}' of this column. Use one mark.")
-    if not symbols or text.lower() in ("inf", "-inf", "infinity", "oo", "zoo"):
+    if not symbols or _DATE.fullmatch(text) or text.lower() in ("inf", "-inf", "infinity", "oo", "zoo"):
         raise BadCell(cell, f"{text!r} is not a number.")
     from docalc.data.arithmetic import calculated
 

@@ -34,9 +34,9 @@ def cursor(name: str) -> Iterator[duckdb.DuckDBPyConnection]:
             with watching(own.query_progress, f"Reading {name}"):
                 yield own
         except RuntimeError as error:
-            if isinstance(error.__cause__, KeyboardInterrupt):
+            if str(error) == "Query interrupted":  # DuckDB's word for Ctrl-C
                 own.interrupt()
-                raise error.__cause__ from None
+                raise KeyboardInterrupt from None
             raise
 
 

@@ -17,7 +17,7 @@ from docalc.data.groups import InMemory, Source
 from docalc.data.layout import HEAD_ROWS, Layout, find_separator, find_table, split_lines
 from docalc.errors import DataError, listing, suggestion
 
-SMALL_BYTES = 400_000
+SMALL_BYTES = 250_000
 """Python reads this much text in the time that importing DuckDB takes."""
 _WORKBOOK = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
@@ -138,9 +138,11 @@ def _sheet(file: File, wanted: str | int | None) -> InMemory:
     try:
         with open(file.path, "rb") as stream:
             book = CalamineWorkbook.from_filelike(stream)
-        names = book.sheet_names
+        names, sheets = book.sheet_names, {}
         if wanted is None:
-            used = [name for name in names if book.get_sheet_by_name(name).height > 1] or names
+            sheets = {name: book.get_sheet_by_name(name) for name in names}
+            filled = [name for name in names if sheets[name].height > 1]
+            used = [name for name in filled if sheets[name].width > 1] or filled or names  # notes take one column
             if len(used) > 1:
                 raise DataError(f"{file.name} has the sheets {listing(used)}. Choose one with sheet= (--sheet).")
             wanted = used[0]
@@ -148,7 +150,7 @@ def _sheet(file: File, wanted: str | int | None) -> InMemory:
             wanted = names[wanted]
         elif wanted not in names:
             raise DataError(f"{file.name} has no sheet {wanted}. {suggestion(str(wanted), names)}")
-        sheet = book.get_sheet_by_name(str(wanted))
+        sheet = sheets.get(str(wanted)) or book.get_sheet_by_name(str(wanted))
         limits.CELLS.check((sheet.total_height + 1) * (sheet.total_width + 1), "Save the sheet as CSV.")
         rows = sheet.to_python(skip_empty_area=False)
     except CalamineError as error:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib import import_module
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import narwhals as nw
 import numpy as np
 
-from docalc.data.cells import text_of
+from docalc.data.cells import missing_among, text_of
 from docalc.data.counts import Array, code_type
 from docalc.data.groups import SAMPLE_ROWS, Column, Groups, InMemory, Request, representatives
 from docalc.errors import DataError
@@ -152,7 +152,7 @@ def _collected(frame: Any) -> dict[str, Any]:
     eager = frame.collect() if isinstance(frame, nw.LazyFrame) else frame
     return {
         series.name: series.to_numpy()
-        if (series.dtype.is_integer() or series.dtype.is_float()) and not series.null_count()
+        if series.dtype.is_float() or (series.dtype.is_integer() and not series.null_count())
         else series.to_list()
         for series in eager.iter_columns()
     }
@@ -161,6 +161,8 @@ def _collected(frame: Any) -> dict[str, Any]:
 def _column(cells: Array | list[Any]) -> Column:
     if isinstance(cells, list):
         return Column.of([None if type(cell) is float and cell != cell else cell for cell in cells])
+    if cells.dtype.kind in "iu" and len(cells) and cells.min() >= 0 and cells.max() < 128:  # no need to sort
+        return Column(range(128), cells.astype(np.int8)).trimmed()
     values, codes = np.unique(cells, return_inverse=True)
     return Column(
         list(values) if cells.dtype == np.float32 else values.tolist(), codes.astype(code_type([range(len(values))]))
@@ -171,10 +173,20 @@ def frame_of(columns: Mapping[str, Column], repeats: Array, backend: str) -> Any
     """A frame in which entry i of each column is repeated `repeats[i]` times."""
     if backend not in ("pandas", "polars", "pyarrow") or find_spec(backend) is None:
         raise DataError(f"The backend must be pandas, polars or pyarrow, and be installed; got {backend!r}.")
-    cells = {}
-    for name, (values, codes) in columns.items():
-        kinds = {type(cell) for cell in values if cell is not None}
-        native = len(kinds) == 1 and kinds <= {int, float, bool}
-        typed = values if native else [text_of(cell) or None for cell in values]
-        cells[name] = np.repeat(np.array(typed, object)[codes], repeats).tolist()
+    cells = {
+        name: np.repeat(np.array(_typed(values), object)[codes], repeats).tolist()
+        for name, (values, codes) in columns.items()
+    }
     return nw.from_dict(cells, backend=import_module(backend)).to_native()
+
+
+def _typed(cells: Sequence[Any]) -> list[Any]:
+    """Numbers where that loses nothing, and otherwise text: 01 stays 01."""
+    gaps = missing_among(cells, numeric=False, verbatim=True)
+    texts = ["" if gap else text_of(cell) for cell, gap in zip(cells, gaps, strict=True)]
+    for kind in (int, float):
+        with suppress(ValueError):
+            numbers = [kind(text) if text else None for text in texts]
+            if all(text in (str(n), text_of(n)) for text, n in zip(texts, numbers, strict=True)):
+                return numbers
+    return [text or None for text in texts]

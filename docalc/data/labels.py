@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from decimal import Decimal
+from itertools import islice
 from typing import Any
 from unicodedata import normalize
 
@@ -84,3 +85,13 @@ def refuse_totals(column: Column, weights: Array, beside_gaps: Array, *, weighte
             adds_up = bool(here[-1]) and weights[here].sum() == 1 and cell.strip().lower() != "all"
         if adds_up or beside_gaps[here].all() or (others and all(map(is_number, others))):
             raise BadCell(cell, f"{cell.strip()!r} marks a total row. Delete the row or, if it is a value, {VERBATIM}.")
+
+
+def refuse_slip(column: Column, rows: Array) -> None:
+    """One word in one row of a column of numbers, such as `1O`, would silently make a level of its own."""
+    words = (k for k, cell in enumerate(column.values) if isinstance(cell, str) and not is_number(text_of(cell)))
+    found = list(islice(words, 2))
+    if len(found) == 1 and len(column.values) > 2 and rows.sum() >= 8 and rows[column.codes == found[0]].sum() == 1:
+        cell = column.values[found[0]]
+        if not re.fullmatch(r"[<>≤≥=\s]*[\d.]+\+?", text_of(cell)):  # 3+ ends a scale
+            raise BadCell(cell, f"{text_of(cell)!r} is the only cell that is no number. Correct it, or {VERBATIM}.")

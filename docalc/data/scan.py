@@ -28,6 +28,7 @@ from docalc.errors import DataError
 _FEW_LINES = 50_000
 _FEW_LABELS = 16
 _REPEATS = 4
+_BUFFER_BYTES = 4_000_000
 _JOINER = "\x1f"
 
 
@@ -73,7 +74,7 @@ class LargeText:
         return (
             f"read_csv({only(self._scanned.path)}, auto_detect = false, header = true, strict_mode = true, "
             f"columns = {{{types}}}, delim = {literal(separator)}, quote = '{quote}', escape = '{quote}', "
-            f"compression = '{'gzip' if self._scanned.gzipped else 'none'}')"
+            f"buffer_size = {_BUFFER_BYTES}, compression = '{'gzip' if self._scanned.gzipped else 'none'}')"
         )
 
     def _tidied(self) -> Iterator[bytes]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import os
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence, Sized
 from typing import Any, Literal, TypeAlias, TypedDict, Unpack
 
 import numpy as np
@@ -20,6 +20,7 @@ from docalc.display import Displayable
 from docalc.errors import DataError, listing, suggestion
 
 Bins: TypeAlias = int | Sequence[float]
+_CROSS_TABLE_ROWS = 100_000
 _WEIGHT_NAME = re.compile(r"n|N|p|(?i:counts?|freq|frequency|weights?|prob|probability|proportion)")
 
 
@@ -109,6 +110,8 @@ class Table(Displayable):
         """Use rows of Python values. A weight is a number, a sympy expression, or text such as `p*(1-q)`."""
         held = list(rows)
         for number, row in enumerate(held, 1):
+            if isinstance(row, Mapping) or not isinstance(row, Sized):
+                raise DataError(f"Row {number} must be a list of cells, but is of type {type(row).__name__}.")
             if len(row) != len(columns):
                 raise DataError(f"Row {number} has {len(row)} cells, but the columns are {listing(map(str, columns))}.")
         source = InMemory.of([text_of(column) for column in columns], held, "row", range(1, len(held) + 1))
@@ -160,10 +163,12 @@ class Table(Displayable):
             if owners.setdefault(k, node) != node:
                 raise DataError(f"{self.name}: the column {self._header[k]} cannot be both {owners[k]} and {node}.")
         if not self._counted:
-            self._refuse_forgotten_weight(positions.values())
             self._tally.refuse_total_rows()
         outcome = None if averaged is None else positions.pop(averaged)
-        return self._tally.counts(positions, outcome, exact=exact)
+        counts = self._tally.counts(positions, outcome, exact=exact)
+        if not self._counted and self.weight is None and (counts.sample_size or 0) <= _CROSS_TABLE_ROWS:
+            self._refuse_forgotten_weight(owners)
+        return counts
 
     def _matches(self, name: str) -> list[int]:
         if name in self._mapped:
@@ -184,20 +189,18 @@ class Table(Displayable):
             raise DataError(f"{self.name} has no column {name}. Its header is: {listing(named, 40)}.{hint}{advice}")
         return found[0]
 
-    def _refuse_forgotten_weight(self, used: Iterable[int]) -> None:
+    def _refuse_forgotten_weight(self, used: Container[int | None]) -> None:
         """Read as one unit a row, a table of counts would give a wrong number that looks right."""
         source = self._tally.source
-        if self.weight is not None or not isinstance(source, InMemory) or len(self.columns) < 2:
-            return
-        for k in sorted(set(range(len(self._header))) - set(used) - self._tally.verbatim):
-            if not _WEIGHT_NAME.fullmatch(self._header[k]):
+        for k, name in enumerate(self._header):
+            if k in used or k in self._tally.verbatim or not _WEIGHT_NAME.fullmatch(name) or len(self.columns) < 2:
                 continue
-            cells = set(map(text_of, source.sample(k)))
-            others = [column for j, column in enumerate(source.columns) if j != k and self._header[j]]
-            sizes, rows = [len(column.values) for column in others], source.repeats.sum()
+            groups = source.group(Request((k, *(j for j, other in enumerate(self._header) if other and j != k))))
+            weights, *others = groups.keys
+            sizes, rows = [len(column.values) for column in others], int(groups.rows.sum())
             distinct = len(number_cells(np.stack([column.codes for column in others], axis=1), sizes)[1])
             crossed = distinct == rows and 2 * rows >= math.prod(sizes) and (len(others) == 1 or max(sizes) < rows)
-            if crossed and any(map(is_number, cells - {"0", "1"})):
+            if crossed and any(map(is_number, set(map(text_of, weights.values)) - {"0", "1"})):
                 raise DataError(
                     f"{self.name} has one row for each combination of values, and a column {self._header[k]}. If that "
                     f"holds counts or probabilities, say weight={self._header[k]!r} (--weight {self._header[k]}). "
@@ -205,10 +208,10 @@ class Table(Displayable):
                 )
 
     def to_frame(self, backend: str = "pandas") -> Any:
-        """The cells as they were read, in a "pandas", "polars" or "pyarrow" frame. Equal rows may come together."""
+        """The rows, uncleaned, in a "pandas", "polars" or "pyarrow" frame. Equal rows may come together."""
         from docalc.data.frames import frame_of
 
-        named = tuple(k for k, column in enumerate(self._header) if column and self._position(column) >= 0)
+        named = tuple(self._header.index(column) for column in dict.fromkeys(self._header) if column)
         groups = self._tally.source.group(Request(named))
         limits.CELLS.check(int(groups.rows.sum()) * len(named), "Use Table.counts instead.")
         cells = {self._header[k]: column for k, column in zip(named, groups.keys, strict=True)}

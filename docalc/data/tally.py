@@ -13,7 +13,7 @@ from docalc.data.bins import binned, quantile_cuts
 from docalc.data.cells import decimal_mark, missing_among, read_numbers, text_of
 from docalc.data.counts import Array, Counts, code_type
 from docalc.data.groups import BadCell, Column, Groups, Request, Source
-from docalc.data.labels import TOTAL, VERBATIM, is_continuous, levels_of, refuse_totals
+from docalc.data.labels import TOTAL, VERBATIM, is_continuous, levels_of, refuse_slip, refuse_totals
 from docalc.errors import DataError, listing
 
 
@@ -55,6 +55,8 @@ class Tally:
                 continue
             self._refuse_continuous(key, column.values, units if self.weight is None else None)
             with self._blaming(key):
+                if key not in self.verbatim:
+                    refuse_slip(column, groups.rows)
                 columns.append(levels_of(column, verbatim=key in self.verbatim))
         levels = tuple(tuple(column.values) for column in columns)
         codes = np.empty((len(weights), len(keys)), code_type(levels), order="F")

@@ -76,12 +76,14 @@ class Fit(Displayable):
                 f"The table departs from {undecided:,} of {total}. If it is an exact distribution, that refutes the "
                 "graph. It has no sample size to judge chance or rounding by: for a test, give rows or counts."
             )
-        verdict = "The graph does not fit. " if self.rejected else ""
+        doubted = sum(f.status == Agreement.UNDECIDED and f.p_value is not None for f in self.findings)
+        verdict = "The graph does not fit. " if self.rejected else "The graph may not fit. " if doubted else ""
         return (
             f"{verdict}The data reject {len(self.rejected) or 'none'} of {total} at level {self.level:g}, "
             f"with Holm's correction ({self.sample_size:,} units"
             + (f"; {self.dropped:,} incomplete rows dropped)." if self.dropped else ").")
-            + (f" Undecided: {undecided:,}." if undecided else "")
+            + (f" Failing only as far as bins can tell: {doubted:,}." if doubted else "")
+            + (f" Not testable on this table: {undecided - doubted:,}." if undecided > doubted else "")
         )
 
     def __str__(self) -> str:
@@ -128,7 +130,7 @@ def check(graph: Graph, table: Table, *, level: float = 0.05) -> Fit:
         raise DataError(f"{table.name} has symbols for weights, and a test needs numbers.")
     findings = _corrected([_finding(claim, counts, level) for claim in progress(claims, "Testing")], level)
     findings = [_excused(finding, table) for finding in findings]
-    findings.sort(key=lambda f: (list(Agreement).index(f.status), f.p_value or 0, -f.distance))
+    findings.sort(key=lambda f: (list(Agreement).index(f.status), 1 if f.p_value is None else f.p_value, -f.distance))
     return Fit(graph, tuple(findings), level, counts.sample_size, counts.dropped)
 
 
