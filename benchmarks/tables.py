@@ -24,7 +24,6 @@ DUCKDB = """
 import sys, duckdb
 print(duckdb.read_csv(sys.argv[1]).aggregate(sys.argv[2] + ", count(*)", sys.argv[2]).fetchall()[0])
 """
-DOCALC = "import sys, docalc as dc; print(dc.evaluate(dc.Graph.parse(sys.argv[1]), sys.argv[2], sys.argv[3]))"
 # A child's peak memory starts at its parent's, so a small process stands between this one and the one measured.
 METER = """
 import resource, subprocess, sys, time
@@ -67,7 +66,7 @@ def run(options: Options) -> Iterator[Row]:
         y = rng.random(rows) < 0.1 + 0.4 * z + 0.3 * hidden
         write(path, ["X", "Z", "Y"], np.stack([x, z, y], axis=1).astype(np.uint8), numbered=numbered)
         runs = {
-            "docalc": measured("-c", DOCALC, FRONT_DOOR, QUERY, path),
+            "docalc": measured("-m", "docalc", "evaluate", FRONT_DOOR, QUERY, "--data", path),
             "pyAgrum": measured("-c", PYAGRUM, path),
             "bare DuckDB group-by": measured("-c", DUCKDB, path, "X, Z, Y"),
         }
@@ -79,7 +78,7 @@ def run(options: Options) -> Iterator[Row]:
     write(path, [*names, "X", "Y"], np.column_stack([covariates, treated, rng.integers(2, size=rows, dtype=np.uint8)]))
     graph = "; ".join(["X -> Y", *(f"X <- {name} -> Y" for name in names)])
     runs = {
-        "docalc": measured("-c", DOCALC, graph, QUERY, path, repeats=1),
+        "docalc": measured("-m", "docalc", "evaluate", graph, QUERY, "--data", path, repeats=1),
         "bare DuckDB group-by": measured("-c", DUCKDB, path, ", ".join([*names, "X", "Y"]), repeats=1),
     }
     yield compared("Adjustment for 30 binary covariates from CSV", f"{rows:,} rows", runs)
