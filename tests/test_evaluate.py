@@ -102,6 +102,11 @@ def test_any_other_division_by_zero_is_an_error(query):
         dc.evaluate(PAIR, query, counts("XY", "00:1 10:1 11:1"))
 
 
+def test_rounding_does_not_hide_a_zero_denominator():
+    with pytest.raises(dc.DataError, match="is zero"):
+        dc.evaluate(PAIR, "1 / (P(X=0) + P(X=1) - P(X=2))", counts("X", "0:1 1:2 2:3 3:4"))
+
+
 def test_an_arbitrary_symbol_is_averaged_over_where_the_formula_is_defined():
     cells = {(w, z, x, y): 1 + (3 * w + 5 * z + x + 2 * y * z) % 7 for w, z, x, y in np.ndindex(2, 3, 2, 2)}
     cells |= {(w, 2, 1, y): 0 for w, y in np.ndindex(2, 2)}
@@ -113,7 +118,7 @@ def test_an_arbitrary_symbol_is_averaged_over_where_the_formula_is_defined():
 
 
 def test_a_formula_that_is_defined_nowhere_says_why():
-    with pytest.raises(dc.DataError, match="stratum W=., Z=., which is empty"):
+    with pytest.raises(dc.DataError, match=r"stratum W=., Z=., which is empty"):
         dc.evaluate(NAPKIN, "P(Y=1|do(X=1))", counts("WZXY", "0011:1 0000:1 1111:1 1100:1"))
 
 
@@ -269,8 +274,10 @@ def test_intervals_cover_about_as_often_as_they_say(graph):
 
 def test_floats_do_not_depend_on_the_hash_seed():
     code = (
-        "import docalc as dc; g = dc.Graph.parse('W -> Z -> X -> Y; W <-> X; W <-> Y'); m = dc.Model.random(g, levels=3);"
-        "r = dc.evaluate(g, 'P(y|do(x))', m.sample(900), interval=0.9, replicates=50); print(r, r.values.cells, r.intervals, m)"
+        "import docalc as dc; g = dc.Graph.parse('W -> Z -> X -> Y; W <-> X; W <-> Y');"
+        "m = dc.Model.random(g, levels=3);"
+        "r = dc.evaluate(g, 'P(y|do(x))', m.sample(900), interval=0.9, replicates=50);"
+        "print(r, r.values.cells, r.intervals, m)"
     )
     runs = {subprocess.check_output([sys.executable, "-c", code], env=os.environ | {"PYTHONHASHSEED": s}) for s in "12"}
     assert len(runs) == 1

@@ -19,6 +19,7 @@ Axis: TypeAlias = Hashable
 """Anything but an int, which is a position along an axis."""
 Sizes: TypeAlias = dict[Axis, int]
 UNBOUNDED: Final = 1 << 60
+_ROUNDING: Final = 2e-15
 
 
 class Recoded(NamedTuple):
@@ -58,7 +59,11 @@ def _result(values: object, *operands: Cells) -> Cells:
 
 
 def plus(a: Cells, b: Cells) -> Cells:
-    return _result(a.values + b.values, a, b)
+    """Floats that cancel but for rounding give zero, so that dividing by their difference is still caught."""
+    values, gaps = _result(a.values + b.values, a, b)
+    return Cells(
+        np.where(abs(values) <= _ROUNDING * abs(a.values), 0, values) if values.dtype == float else values, gaps
+    )
 
 
 def negative(a: Cells) -> Cells:

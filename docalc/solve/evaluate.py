@@ -132,9 +132,8 @@ def _counted(found: Identification, tables: dict[Term, Table], *, exact: bool) -
     for node in averaged_nodes(found.query):
         if node not in graph.domains and (linear := by_moments(formula, node)) is not None:
             try:
-                return linear, Empirical(
-                    graph, *read_studies(graph, tables, nodes, exact=exact, averaged=node), averaged=node
-                )
+                studies, domains = read_studies(graph, tables, nodes, exact=exact, averaged=node)
+                return linear, Empirical(graph, studies, domains, averaged=node)
             except DataError as error:
                 refusal = error
     raise refusal
@@ -199,7 +198,8 @@ class _Plan:
         values, gaps = whole(self._factor(evaluator)).along([REPLICATE, *self.symbols])
         shape = [count, *(len(data.domains[symbol.node]) for symbol in self.symbols)]
         cells = np.broadcast_to(values if gaps is None else np.where(gaps == 0, values, np.nan), shape)
-        return np.stack([cells[:, *at] for at in evaluator.positions(self.symbols)], axis=1)
+        by_value = np.moveaxis(cells, 0, -1)
+        return np.stack([by_value[at] for at in evaluator.positions(self.symbols)], axis=1)
 
 
 def _weight(arbitrary: Iterable[Symbol], data: Empirical | Model) -> Expr:
