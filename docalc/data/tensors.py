@@ -62,7 +62,7 @@ def plus(a: Cells, b: Cells) -> Cells:
     """Floats that cancel but for rounding give zero, so that dividing by their difference is still caught."""
     values, gaps = _result(a.values + b.values, a, b)
     return Cells(
-        np.where(abs(values) <= _ROUNDING * abs(a.values), 0, values) if values.dtype == float else values, gaps
+        np.where(abs(values) < _ROUNDING * abs(a.values), 0, values) if values.dtype == float else values, gaps
     )
 
 
