@@ -9,8 +9,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
-from dataclasses import replace
-from functools import partial
 from typing import Any
 
 from docalc.data import intervals
@@ -23,7 +21,7 @@ from docalc.graph.graph import Graph
 from docalc.graph.variables import Event, Symbol, reading_order
 from docalc.language.claims import Claim
 from docalc.language.parser import parse, parse_claim
-from docalc.language.tree import Expr, Term
+from docalc.language.tree import ZERO, Expr, Term
 from docalc.solve.bounds.attaining import Attaining
 from docalc.solve.bounds.numeric import Numeric
 from docalc.solve.bounds.problem import choices
@@ -86,13 +84,17 @@ def bounds(
         Question(graph, expr, list(tables), claims), Tables(graph, tables), relax, interval, replicates, seed
     )
     estimate = None
-    if identify(graph, expr, given=list(tables)).formula is not None:
+    if identify(numeric.question.graph, expr, given=list(tables)).formula is not None:
         # Empty strata can spoil the formula, and the program copes with them. It meets any other fault again.
         with suppress(DataError):
             estimate = evaluate(graph, expr, tables, interval=interval, replicates=replicates, seed=seed)
     nodes = {symbol.node for symbol in expr.free}
     domains = read_studies(graph, tables, nodes)[1] if nodes else Domains()
-    return _each(expr, domains, _points(numeric, estimate) if estimate else partial(numeric.bounds, expr))
+    return _each(
+        expr,
+        domains,
+        _points(numeric, estimate) if estimate else lambda values: numeric.bounds(expr.substitute(values)),
+    )
 
 
 def _tables(graph: Graph, data: Any) -> dict[Term, Table]:
@@ -102,9 +104,7 @@ def _tables(graph: Graph, data: Any) -> dict[Term, Table]:
         return tables
     [table] = tables.values()
     if not (present := [node for node in graph.observed if table.has(node)]):
-        raise DataError(
-            f"No column of the table is a node. It has {listing(table.columns)}; the graph has {listing(graph.observed)}."
-        )
+        raise DataError(f"None of the table's columns, {listing(table.columns)}, is a node: {listing(graph.observed)}.")
     return {Term(frozenset(Event(node, Symbol(node)) for node in present)): table}
 
 
@@ -114,7 +114,7 @@ def _points(numeric: Numeric, estimate: Estimate) -> Callable[[Stated], Bounds]:
     relaxations: list[str] = []
     if question.claims:
         with suppress(LimitError):
-            relaxations = replace(numeric, level=None).relaxations()
+            relaxations = numeric.finest(ZERO).relaxations
     has_models = question.is_plain and not question.claims and not question.freedom
     remarks = [f"No interval: {estimate.no_interval}."] * bool(estimate.no_interval)
 

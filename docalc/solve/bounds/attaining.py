@@ -38,10 +38,10 @@ class Attaining:
     def models(self) -> tuple[Model, Model]:
         """Each district has one noise, its response type. The other nodes' types are any that fit the data."""
         graph = self.graph
-        problem = Problem(graph, Counted(graph, self.tables), ())
+        problem = Problem(graph, Counted(graph, self.tables), (), {})
         facts = problem.facts(graph.all & ~graph.mask(self.settled))
         program = Program(Quotient({}, ONE), facts, problem.values)
-        found = Solver(program).range(relax=False)
+        found = Solver(program).range(program.weights[:, 0], relax=False)
         assert found is not None and found.lower.point is not None
         shared = program.flows(found.lower.point)
         lower, upper = (self._model(problem.evidence.domains, flows, shared) for flows in self.ends)

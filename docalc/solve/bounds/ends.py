@@ -63,6 +63,7 @@ class Range(NamedTuple):
     upper: End
     moved: float
     """The most by which a constraint was relaxed."""
+    weights: Array
 
 
 class Solver:
@@ -75,16 +76,16 @@ class Solver:
         self._signs = (1, -1) if may_be_negative else (1,)
         self._fitter: Fitter | None = None
 
-    def range(self, replicate: int = 0, *, relax: bool) -> Range | None:
+    def range(self, weights: Array, *, relax: bool) -> Range | None:
         """None if the denominator is zero in every model."""
-        weights, moved = self.program.weights[:, replicate % self.program.weights.shape[1]], 0.0
+        moved = 0.0
         if not np.isfinite(weights).all():
             return None
         if (ends := self._ends(weights)) is None:
             self._fitter = self._fitter or Fitter(self.program, self._simplex)
             weights, moved = self._fitter.fitted(weights, relax=relax)
             ends = self._ends(weights)
-        return None if ends is None else Range(*ends, moved if moved > ROUNDING else 0.0)
+        return None if ends is None else Range(*ends, float(moved) if moved > ROUNDING else 0.0, weights)
 
     def _ends(self, weights: Array) -> tuple[End, End] | None:
         matrix = self.program.matrix(weights)
@@ -103,7 +104,7 @@ class Solver:
         if not found:
             return None
         least, point, _ = min((optimum for optimum, _ in found), key=lambda optimum: optimum.value)
-        bound = side * least + 0.0
+        bound = 0.0 if abs(least) < 1e-15 else side * least
         if np.isinf(bound):
             return End(bound, (), None)
         proofs = [Certificate(side, side * o.value + 0.0, sign, matrix, -o.duals, self._reasons) for o, sign in found]

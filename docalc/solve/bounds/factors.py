@@ -30,8 +30,9 @@ class Factors:
     `facts` has a constraint for every cell of the sources' own c-factors, and for every other that has been asked for.
     """
 
-    def __init__(self, graph: Graph, evidence: Evidence) -> None:
-        self._graph, self._evidence = graph, evidence
+    def __init__(self, graph: Graph, evidence: Evidence, fitted: Mapping[Pattern, Weight]) -> None:
+        """`fitted` has numbers to use in place of the data's, where those fit no model."""
+        self._graph, self._evidence, self._fitted = graph, evidence, fitted
         self._parents = [graph.names(parents) for parents in graph.parents]
         self._arithmetic = Arithmetic(evidence.domains, evidence.number, self._provided)
         self._formulas: dict[Term, Expr | None] = {}
@@ -52,6 +53,7 @@ class Factors:
         return tuple((Coordinate(p, at), values[self._graph.order[p]]) for p, at in zip(positions, inputs, strict=True))
 
     def _learn(self, pattern: Pattern, weight: Weight, reason: object, units: float) -> None:
+        weight = self._fitted.get(pattern, weight)
         self._known.setdefault(pattern, weight)
         self.facts.append((pattern, Constraint({(pattern,): 1, **constant(-weight)}, reason, units)))
 
@@ -70,7 +72,7 @@ class Factors:
         if any(weight is not None and not constant(weight) for weight in earlier):
             return 0
         if len(parts := self.parts(pattern)) > 1:
-            weights = [self.probability(part) for part in parts]
+            weights: list[Weight] = [self.probability(part) for part in parts]
             return None if any(weight is None for weight in weights) else prod(weights)
         values: Stated = {}
         for (position, inputs), value in pattern:
@@ -81,7 +83,7 @@ class Factors:
         factor = self._c_factor(nodes_of(pattern), values)
         if (weight := self.identified(factor, values)) is not None:
             self._learn(pattern, weight, factor.substitute(values), self.thinnest)
-        return weight
+        return self._known.get(pattern)
 
     def _c_factor(self, nodes: Mask, values: Stated) -> Term:
         graph = self._graph

@@ -22,29 +22,38 @@ _STANDARD_ERRORS = 5
 
 
 class Fitter:
-    """Moves the constants of a program's constraints as little as makes it solvable."""
+    """Moves the constants of a program's constraints as little as makes it solvable.
+
+    `sums` has a 0 for each row that is in force, and NaN for the others.
+    """
 
     def __init__(self, program: Program, simplex: Simplex) -> None:
         self._program, self._simplex = program, simplex
+        self._every = np.where(np.arange(program.height) < FIRST_CONSTRAINT, np.nan, 0)
+        self._linear = np.where(np.arange(program.height) < program.linear_rows, self._every, np.nan)
+        self._linear[[row for row, p in enumerate(program.polynomials) if any(len(m) > 1 for m in p)]] = np.nan
         self._rows = np.arange(len(program.constraints)) + FIRST_CONSTRAINT
         soft = [(row, c) for row, c in enumerate(program.constraints, FIRST_CONSTRAINT) if c.units is not None]
         self._soft = np.array([row for row, _ in soft], int)
         self._constants = np.array(program.constants)[self._soft]
         units = np.array([constraint.units for _, constraint in soft], float)
         share = np.array([estimate(c.reason.weight) if isinstance(c.reason, Cell) else 0.5 for _, c in soft], float)
-        chance = _STANDARD_ERRORS * (np.sqrt(np.abs(share * (1 - share)) / units) + 2 / units)
-        self._allowance = np.where(np.isinf(units), WITHOUT_SAMPLE_SIZE, chance)
+
+        def allowance(errors: float, rounding: float) -> Array:
+            chance = errors * np.sqrt(np.abs(share * (1 - share)) / units) + errors**2 / (2 * units)
+            return np.where(np.isinf(units), rounding, chance)
+
+        # Every sample breaks the equalities, so only a gross breach is a fault. One that breaks an inequality is
+        # suspect much sooner, though less so the more inequalities there are to break.
+        self._for_equalities = allowance(_STANDARD_ERRORS, WITHOUT_SAMPLE_SIZE)
+        self._for_inequalities = allowance(np.sqrt(1.2 * np.log(max(2, len(soft)))), WITHOUT_SAMPLE_SIZE / 10)
+        self._prices = self._for_equalities.min(initial=1) / self._for_equalities
 
     def fitted(self, weights: Array, *, relax: bool) -> tuple[Array, float]:
         """The new weights, and the largest move."""
         program, weights, largest = self._program, weights.copy(), 0.0
-        every = np.zeros(program.height)
-        every[:FIRST_CONSTRAINT] = np.nan
-        linear = every.copy()
-        linear[program.linear_rows :] = np.nan
-        linear[[row for row, p in enumerate(program.polynomials) if any(len(monomial) > 1 for monomial in p)]] = np.nan
         # Products repeat the linear equations with no room to move, so those are fitted first.
-        for sums in [linear] if program.is_linear else [linear, every]:
+        for sums in [self._linear] if program.is_linear else [self._linear, self._every]:
             matrix = program.matrix(weights)
             if (moves := self._moves(matrix, sums, relax)) is None:
                 raise self._contradiction(matrix, sums, relax)
@@ -52,16 +61,22 @@ class Fitter:
             largest = max(largest, np.abs(moves).max(initial=0))
         return weights, largest
 
+    def breaks_inequality(self, weights: Array) -> bool:
+        """Whether the nearest fit is further away than the linear equalities alone would put it."""
+        matrix = self._program.matrix(weights)
+        moves, signed = (self._nearest(matrix, self._linear, least_flow=least) for least in (0, -np.inf))
+        return moves is not None and signed is not None and (abs(moves) - abs(signed)) @ self._prices > ROUNDING
+
     def _moves(self, matrix: Matrix, sums: Array, relax: bool) -> Array | None:
-        """Data may break an equality by as much as chance does. They may not break an inequality alone."""
+        """None if they are more than chance explains."""
         moves = self._nearest(matrix, sums)
         if relax or moves is None or np.abs(moves).max(initial=0) <= ROUNDING:
             return moves
         # With negative probabilities allowed, only the equalities are left to break.
         signed = self._nearest(matrix, sums, least_flow=-np.inf)
-        if signed is not None and np.abs(signed).max() <= ROUNDING:
-            return None
-        return self._nearest(matrix, sums, most_move=self._allowance)
+        equalities_hold = signed is not None and np.abs(signed).max() <= ROUNDING
+        allowance = self._for_inequalities if equalities_hold else self._for_equalities
+        return moves if (np.abs(moves) <= allowance).all() else self._nearest(matrix, sums, most_move=allowance)
 
     def _nearest(
         self, matrix: Matrix, sums: Array, *, least_flow: float = 0.0, most_move: Array | float = np.inf
@@ -69,10 +84,9 @@ class Fitter:
         count, width = len(self._soft), matrix.shape[1]
         signs = np.repeat([1.0, -1.0], count)
         slack = Matrix(np.tile(self._soft, 2), np.arange(2 * count), signs, (len(sums), 2 * count))
-        prices = self._allowance.min(initial=1) / self._allowance
         optimum = self._simplex.minimise(
             ("fit", least_flow),
-            np.r_[np.zeros(width), prices, prices],
+            np.r_[np.zeros(width), self._prices, self._prices],
             matrix.beside(slack),
             sums,
             least=np.r_[1, np.full(width - 1, least_flow), np.zeros(2 * count)],

@@ -18,7 +18,7 @@ import sympy
 from docalc.data.domains import Domains
 from docalc.errors import QueryError
 from docalc.graph.masks import Mask
-from docalc.language.claims import Claim
+from docalc.language.claims import Independence
 from docalc.language.tree import Expr, Term, factors_of
 from docalc.limits import Limit
 from docalc.solve.bounds.diagram import Block, blocks_of
@@ -76,7 +76,7 @@ def formulas(
     _DEGREE.check(max(map(len, numerator), default=0), _ADVICE)
     rows = [row for row in constraints if _has_fixed_coefficients(row)]
     for row in constraints:
-        if isinstance(row.reason, Claim) and row.units is not None and not _has_fixed_coefficients(row):
+        if isinstance(row.reason, Independence) and not _has_fixed_coefficients(row):
             raise QueryError(f"Formulas cannot use the assumption {row.reason}. Draw it in the graph. {_ADVICE}")
     lower = upper = symbols.written(numerator.get((), 0))
     exact = len(rows) == len(constraints)
@@ -115,7 +115,8 @@ class _Dual:
 
     def __init__(self, block: Block, rows: Sequence[Constraint], symbols: Symbols) -> None:
         self._bit = {pattern: 1 << place for place, pattern in enumerate(block.patterns)}
-        given, never = {}, 0
+        given: dict[Pattern, Any] = {}
+        never = 0
         for row in rows:
             if (pattern := patterns_in([row.polynomial])[0]) in self._bit:
                 if () in row.polynomial:
@@ -154,7 +155,7 @@ def _types(block: Block) -> set[Mask]:
 
     @cache
     def below(node: int) -> set[Mask]:
-        found = set()
+        found: set[Mask] = set()
         for number in diagram.leaving[node]:
             options = [below(target) for target in diagram.branches[number].targets]
             TYPES.check(len(found) + prod(map(len, options)), _ADVICE)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import combinations, islice, pairwise, product
 from math import prod
 
@@ -23,6 +23,7 @@ from docalc.solve.bounds.polynomials import (
     Pattern,
     Polynomial,
     Quotient,
+    Weight,
     added,
     constant,
     is_constant,
@@ -49,10 +50,12 @@ def choices(symbols: Iterable[Symbol], domains: Domains) -> Iterator[Stated]:
 class Problem:
     """`stated` has the constraints that are more than a cell of a c-factor."""
 
-    def __init__(self, graph: Graph, evidence: Evidence, claims: Sequence[Claim]) -> None:
+    def __init__(
+        self, graph: Graph, evidence: Evidence, claims: Sequence[Claim], fitted: Mapping[Pattern, Weight]
+    ) -> None:
         self.graph, self.evidence, self._domains = graph, evidence, evidence.domains
         self.values = [self._domains[node] for node in graph.order]
-        self._factors = Factors(graph, evidence)
+        self._factors = Factors(graph, evidence, fitted)
         self._events = Events(graph, self._domains, self._factors.probability)
         self._home = dict.fromkeys(transport_nodes(graph), "0")
         self.stated = [row for source in evidence.sources if not source.factorises for row in self._cells(source)]
@@ -62,11 +65,11 @@ class Problem:
     def probability(self, events: Iterable[Event]) -> Polynomial:
         """A transport node is held at the value that an event gives it, and else at 0."""
         population, rest = dict(self._home), []
-        for node, value, world in events:
-            if node in population:
-                population[node] = str(value)
+        for event in events:
+            if event.node in population:
+                population[event.node] = str(event.value)
             else:
-                rest.append(Event(node, self._label(node, value), self._spelt(world)))
+                rest.append(self._spelt_event(event))
         if not rest:
             return ONE
         if population:
@@ -76,6 +79,9 @@ class Problem:
     def _label(self, node: str, value: object) -> str:
         return self._domains[node][self._domains.position(node, str(value))]
 
+    def _spelt_event(self, event: Event) -> Event:
+        return Event(event.node, self._label(event.node, event.value), self._spelt(event.world))
+
     def _spelt(self, world: World) -> World:
         """The world with each value spelt as in its domain."""
         return frozenset(
@@ -83,10 +89,10 @@ class Problem:
             for node, v in world
         )
 
-    def quotient(self, query: Expr, values: Stated) -> Quotient:
-        found = Arithmetic(self._domains, self.evidence.number, self._term).quotient(query, values)
+    def quotient(self, query: Expr) -> Quotient:
+        found = Arithmetic(self._domains, self.evidence.number, self._term).quotient(query, {})
         if not found.denominator:
-            raise UndefinedError.of(query.substitute(values))
+            raise UndefinedError.of(query)
         return found
 
     def _term(self, term: Term, values: Stated) -> Quotient:
@@ -94,10 +100,13 @@ class Problem:
         assert isinstance(stated, Term)
         outcomes, given = stated.in_worlds()
         found = divided(self.probability(outcomes | given), self.probability(given))
+        if is_constant(found.denominator):
+            return found
         # A conditional probability can be identified though neither of its two sides is.
-        if not is_constant(found.denominator) and (weight := self._factors.identified(term, values)) is not None:
-            return Quotient(constant(weight), ONE)
-        return found
+        weight = self._factors.identified(
+            tree.term(map(self._spelt_event, outcomes), map(self._spelt_event, given)), {}
+        )
+        return found if weight is None else Quotient(constant(weight), ONE)
 
     def _cells(self, source: Source) -> Iterator[Constraint]:
         for cell in self.evidence.cells(source, [source.table]):
@@ -113,7 +122,8 @@ class Problem:
             before, after = (frozenset([Setting(claim.cause, cause)]) for cause in causes)
             for low, high in combinations(self._ascending(claim.effect), 2):
                 falls = self.probability([Event(claim.effect, high, before), Event(claim.effect, low, after)])
-                yield from (Constraint({monomial: 1}, claim) for monomial in falls)
+                # Fitting cannot move the cells inside a product, so there the constraint itself may give.
+                yield from (Constraint({m: 1}, claim, self._factors.thinnest if len(m) > 1 else None) for m in falls)
 
     def _ascending(self, node: str) -> Sequence[str]:
         numbers = {label: number for label in self._domains[node] if (number := as_number(label)) is not None}

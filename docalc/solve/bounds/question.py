@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
 from typing import NamedTuple, TypeVar
@@ -25,7 +25,8 @@ class Stage(NamedTuple):
     """A graph to build the program on, and what it gives up, if anything."""
 
     graph: Graph
-    loss: str | None
+    left_out: tuple[str, ...] = ()
+    confounded: bool = False
 
 
 class Question:
@@ -57,19 +58,19 @@ class Question:
         is_reducible = self.factorises or any(s.outcomes == self.graph.measured and s.factorises for s in own)
         self._needed = reduction.needed(self.graph, self._named, self._treated) if is_reducible else self.graph.all
 
-    def first_that_fits(self, solve: Callable[[Stage], Answer]) -> Answer:
-        """The answer on the finest graph whose program is within the limits. Bounds on any of them hold."""
+    def answers(self, solve: Callable[[Stage], Answer]) -> Iterator[Answer]:
+        """One for each graph whose program is within the limits, finest first. Bounds on any of them hold."""
+        answered = False
         for kept in reduction.subsets(self.graph, self._named, self._needed):
-            left_out = listing(self.graph.names(self._needed & ~kept))
-            loss = f"the program was too large with {left_out}" if left_out else None
             with suppress(LimitError):
-                return solve(Stage(reduction.onto(self.graph, kept), loss))
-        return solve(self.coarsest)
+                yield solve(Stage(reduction.onto(self.graph, kept), self.graph.names(self._needed & ~kept)))
+                answered = True
+        if not answered:
+            yield solve(self.coarsest)
 
     @cached_property
     def coarsest(self) -> Stage:
-        graph = reduction.all_confounded(reduction.onto(self.graph, self._named))
-        return Stage(graph, "the program was too large unless all nodes were taken to be confounded")
+        return Stage(reduction.all_confounded(reduction.onto(self.graph, self._named)), confounded=True)
 
     def pooled(self, graph: Graph) -> Graph:
         """The stage's graph, with its covariates as one table if there is a joint one."""
@@ -108,8 +109,12 @@ class Question:
 
     def doubt(self, stage: Stage, problem: Problem, open_nodes: Mask) -> str | None:
         """Why a solution of this program may be no model of the graph that fits the data; else None."""
-        if reason := stage.loss or self.freedom:
-            return reason
+        if stage.confounded:
+            return "the program was too large unless all nodes were taken to be confounded"
+        if stage.left_out:
+            return f"{listing(stage.left_out)} had to be left out of the program"
+        if self.freedom:
+            return self.freedom
         if changed := problem.graph.names(open_nodes & ~self.intact(problem.graph)):
             return f"the data leave the mechanism of {listing(changed)} open, and its causes were merged"
         unknown = (source for source in problem.evidence.sources if not problem.knows_strata(source))

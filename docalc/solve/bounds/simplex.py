@@ -11,12 +11,13 @@ from docalc.errors import LimitError
 
 _OPTIONS = {
     "output_flag": False,
-    "solver": "simplex",
+    "ipm_iteration_limit": 200,
     "dual_feasibility_tolerance": 1e-10,
     "small_matrix_value": 1e-12,
 }
 _WORTH_PRESOLVING = 400
-_ITERATIONS = 10_000
+_WORTH_INTERIOR_POINTS = 1_500
+_ITERATIONS = 5_000
 _TOLERANCES = (1e-10, 1e-8)
 """A program that fails is tried again from scratch with more room for rounding, which can only widen a bound."""
 
@@ -82,16 +83,20 @@ class Simplex:
         # Presolve removes dependent rows, on which a large program stalls. For a small one it costs more than it saves.
         solver.setOptionValue("presolve", "on" if width > _WORTH_PRESOLVING else "off")
         solver.setOptionValue("simplex_iteration_limit", _ITERATIONS + height)
-        if purpose in self._bases:
+        if is_warm := purpose in self._bases:
             solver.setBasis(self._bases[purpose])
         for tolerance in _TOLERANCES:
+            solver.setOptionValue("solver", "simplex" if is_warm or width <= _WORTH_INTERIOR_POINTS else "ipm")
             solver.setOptionValue("primal_feasibility_tolerance", tolerance)
             solver.run()
             if (status := solver.getModelStatus()) == statuses.kOptimal:
                 self._bases[purpose], solution = solver.getBasis(), solver.getSolution()
                 point = np.array(solution.col_value)
                 return Optimum(float(cost @ point), point, np.array(solution.row_dual))
+            if status == statuses.kIterationLimit and not is_warm:
+                break
             solver.clearSolver()
+            is_warm = False
         if status not in (statuses.kInfeasible, statuses.kUnbounded):
             raise too_hard(solver.modelStatusToString(status))
         return Optimum(np.inf if status == statuses.kInfeasible else -np.inf, np.zeros(width), np.zeros(height))

@@ -23,15 +23,15 @@ class Symbolic:
     def bounds(self, values: Stated) -> Bounds:
         question, found = self._question, self._identification
         if found.formula is None:
-            return question.first_that_fits(lambda stage: self._on(stage, values))
+            return next(question.answers(lambda stage: self._on(stage, values)))
         value = found.formula.substitute(values).to_sympy()
         return Bounds(found.query.substitute(values), value, value, True, tuple(question.claims), identification=found)
 
     def _on(self, stage: Stage, values: Stated) -> Bounds:
         question, graph = self._question, self._question.pooled(stage.graph)
         symbols = Symbols([s for term in question.sources if (s := Source(graph, term)).outcomes], self.domains)
-        problem = Problem(graph, symbols, question.claims)
-        quotient = problem.quotient(question.query, values)
+        problem = Problem(graph, symbols, question.claims, {})
+        quotient = problem.quotient(question.query.substitute(values))
         nodes = problem.open_nodes(quotient)
         lower, upper, exact = formulas(quotient, [*problem.facts(nodes), *problem.stated], problem.values, symbols)
         doubt = question.doubt(stage, problem, nodes) or (None if exact else "the program's matrix depends on the data")

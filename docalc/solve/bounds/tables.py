@@ -95,7 +95,8 @@ class Counted:
                 strata.setdefault(labels[: len(given)], _Stratum(size, {})).shares[labels[len(given) :]] = share
         return self._conditionals[source, conditional]
 
-    def _share(self, source: Source, conditional: Conditional, values: Mapping[str, str]) -> Weight | None:
+    def _share(self, source: Source, conditional: Conditional, values: Mapping[str, str]) -> Weight:
+        """None in an empty stratum."""
         stratum = self._conditional(source, conditional).get(tuple([values[node] for node in conditional.given]))
         return stratum and stratum.shares.get(tuple([values[node] for node in conditional.outcomes]), 0.0)
 
@@ -133,7 +134,8 @@ class Counted:
             earlier = strict.table.given
             for *_, (outcomes, given) in strict.chains() if strict.factorises else ():
                 if others := [node for node in earlier if node not in given]:
-                    claim = Independence(*(frozenset(map(Variable, side)) for side in (outcomes, others, given)))
+                    left, right, under = (frozenset(map(Variable, side)) for side in (outcomes, others, given))
+                    claim = Independence(left, right, under)
                     gap, by_chance = self._difference(source, outcomes, given, earlier)
                     if not (relax or by_chance or gap <= WITHOUT_SAMPLE_SIZE):
                         raise DataError(
