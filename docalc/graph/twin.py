@@ -13,6 +13,13 @@ from docalc.graph.variables import ACTUAL, Event, Setting, Symbol, Variable, Wor
 from docalc.graph.worlds import Worlds
 
 
+class TwinNetwork(Graph):
+    """Copies of the nodes of `original`. `variables` tells what each is a copy of, and in which world."""
+
+    original: Graph
+    variables: dict[str, Variable]
+
+
 def separation(
     graph: Graph,
     left: Iterable[Variable],
@@ -46,12 +53,12 @@ def twin(graph: Graph, interventions: Iterable[Names | Mapping[str, object]]) ->
     found = [(node, worlds.copy(Variable(node, world))) for world in every_world for node in graph.order]
     names = _names(worlds)
 
-    def root(node: str, value: str | Symbol) -> str:
-        return _unused(graph, Variable(node, frozenset({Setting(node, value)})))
+    def root(node: str, value: str | Symbol) -> Variable:
+        return Variable(node, frozenset({Setting(node, value)}))
 
-    nodes = [names[copy] if isinstance(copy, int) else root(node, copy) for node, copy in found]
+    nodes = [worlds.variable(copy) if isinstance(copy, int) else root(node, copy) for node, copy in found]
     from_roots = [
-        (root(parent, source), name)
+        (_unused(graph, root(parent, source)), name)
         for name, (position, inputs) in zip(names, worlds.copies, strict=True)
         for parent, source in zip(graph.names(graph.parents[position]), inputs, strict=True)
         if not isinstance(source, int)
@@ -77,7 +84,7 @@ def _unused(graph: Graph, variable: Variable) -> str:
     return name
 
 
-def _network(worlds: Worlds, names: list[str], nodes: Iterable[str] = (), extra: Iterable[Edge] = ()) -> Graph:
+def _network(worlds: Worlds, names: list[str], nodes: Iterable[Variable] = (), extra: Iterable[Edge] = ()) -> Graph:
     graph = worlds.graph
     copies_of: dict[int, list[str]] = {}
     arrows = list(extra)
@@ -94,4 +101,8 @@ def _network(worlds: Worlds, names: list[str], nodes: Iterable[str] = (), extra:
         mark: [name for position in members(graph.marked[mark]) for name in copies_of.get(position, ())]
         for mark in ("latent", "selection", "transport")
     }
-    return Graph(arrows, arcs, nodes=[*nodes, *names], marks=marks)
+    variables = {_unused(graph, variable): variable for variable in nodes}
+    variables |= {name: worlds.variable(number) for number, name in enumerate(names)}
+    network = TwinNetwork(arrows, arcs, nodes=variables, marks=marks)
+    network.original, network.variables = graph, variables
+    return network
