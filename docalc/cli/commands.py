@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 from argparse import Namespace
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from typing import TYPE_CHECKING, Any, Final
 
 from docalc.cli.inputs import at_most_one, chosen, graph_and_data, graph_of, is_json, level_of, nodes_of, text_of
@@ -25,24 +25,22 @@ def _exit(status: str | bool) -> Exit:
     return Exit.UNDECIDED if status == "undecided" else Exit.NO if not status or status in _NO else Exit.YES
 
 
-def _with_proof(result: Any, status: Exit, options: Namespace, text: str | None = None, **evidence: object) -> Answer:
-    """The result's text, and then its proof if that is asked for, and any other evidence."""
-    proof: Proof | None = result.proof if options.proof or options.full else None
+def _with_proof(
+    answer: Answer, prove: Callable[[], Proof | None], options: Namespace, latex: str | None, **evidence: object
+) -> Answer:
+    """The answer, and then its proof if that is asked for, and any other evidence."""
+    proof = prove() if options.proof or options.full else None
 
-    def whole() -> str:
+    def text() -> str:
         shown = proof and (proof.latex if options.latex else proof.text)(full=options.full)
-        return "\n\n".join(str(part) for part in (text or result, shown, *evidence.values()) if part is not None)
+        parts = latex or answer.result, shown, *evidence.values()
+        return "\n\n".join(str(part) for part in parts if part is not None)
 
-    return Answer(result, status, whole, lambda: ({"proof": proof} if proof else {}) | evidence)
+    return answer._replace(text=text, more=({"proof": proof} if proof else {}) | evidence)
 
 
 def _listed(listing: Listing[Any], options: Namespace) -> Answer:
-    def items() -> dict[str, object]:
-        from docalc.io.json_writer import first_items
-
-        return first_items(listing, options.limit)
-
-    return Answer(listing, _exit(bool(listing)), lambda: listing.text(limit=options.limit), items)
+    return Answer(listing, _exit(bool(listing)), lambda: listing.text(limit=options.limit))
 
 
 def _effect(options: Namespace, *lists: str) -> tuple[Graph, dict[str, Any]]:
@@ -71,7 +69,7 @@ def identify(options: Namespace) -> Answer:
         if found.formula is None:
             evidence["remedies"] = remedies(graph, found.query)
     latex = f"{found.query.latex()} = {found.formula.latex()}" if options.latex and found.formula else None
-    return _with_proof(found, _exit(found.status), options, latex, **evidence)
+    return _with_proof(Answer(found, _exit(found.status)), lambda: found.proof, options, latex, **evidence)
 
 
 def evaluate(options: Namespace) -> Answer:
@@ -117,7 +115,8 @@ def verify(options: Namespace) -> Answer:
     text, name = text_of(options.file, options.encoding, "--encoding")
     try:
         if is_json(text):
-            from docalc.io.json_reader import Replay, load_proof
+            from docalc.io.json_reader import load_proof
+            from docalc.io.replay import Replay
 
             replay = Replay(load_proof(text, graph))
             return Answer(replay, _exit(replay.status))
@@ -134,15 +133,16 @@ def equal(options: Namespace) -> Answer:
 
     step = equal(graph_of(options), options.left, options.right, **chosen(options, "assume", "budget"))
     latex = f"{step.left.latex()} = {step.right.latex()}\n{step.explanation}" if options.latex else None
-    return _with_proof(step, _exit(step.status), options, latex)
+    return _with_proof(Answer(step, _exit(step.status)), lambda: step.proof, options, latex)
 
 
 def simplify(options: Namespace) -> Answer:
-    from docalc.io.json_writer import Simplification
+    from docalc.io.json_parts import Formula
     from docalc.solve.simplify import simplification
 
     proof = simplification(graph_of(options), options.expression, **chosen(options, "budget"))
-    return _with_proof(Simplification(proof), Exit.YES, options, proof.end.latex() if options.latex else str(proof.end))
+    latex = proof.end.latex() if options.latex else None
+    return _with_proof(Answer(Formula(proof.graph, proof.end)), lambda: proof, options, latex)
 
 
 def check(options: Namespace) -> Answer:
@@ -255,8 +255,8 @@ def _format(options: Namespace, formats: Collection[str], aliases: dict[str, str
 
 def _file(result: object, options: Namespace, content: bytes, more: dict[str, str]) -> Answer:
     if options.output in (None, "-"):
-        return Answer(result, text=lambda: content, more=lambda: more)
+        return Answer(result, text=lambda: content, more=more)
     from docalc.io.files import write_whole
 
     write_whole(options.output, content)
-    return Answer(result, text=str, more=lambda: {"file": options.output})
+    return Answer(result, text=str, more={"file": options.output})

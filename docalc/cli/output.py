@@ -10,7 +10,7 @@ import sys
 from argparse import Namespace
 from collections.abc import Callable, Mapping
 from enum import IntEnum
-from typing import Final, NamedTuple, TextIO
+from typing import Any, Final, NamedTuple, TextIO
 
 from docalc.errors import DocalcError
 
@@ -31,7 +31,7 @@ class Answer(NamedTuple):
     result: object
     status: Exit = Exit.YES
     text: Callable[[], str | bytes] | None = None
-    more: Callable[[], Mapping[str, object]] = dict
+    more: Mapping[str, object] | None = None
 
 
 _PLAIN: Final = {"⫫": "_||_", "≤": "<=", "≥": ">=", "≠": "!=", "−": "-", "·": "*", "⊕": "xor", "’": "'", "…": "..."}
@@ -76,7 +76,7 @@ def show(answer: Answer, options: Namespace) -> None:
 
         write_whole(options.html, html_report(answer.result))
     if options.json:
-        _write_json(answer.result, answer.more())
+        _write_json(answer.result, more=answer.more, limit=getattr(options, "limit", None) or 0)
     elif isinstance(text := answer.text() if answer.text else str(answer.result), bytes):
         _write(text)
     elif text:
@@ -89,13 +89,13 @@ def complain(error: DocalcError, *, as_json: bool) -> None:
         message = re.sub(python, flag, message)
     print(_for(sys.stderr, f"docalc: {message}"), file=sys.stderr)
     if as_json:
-        _write_json(error, {"message": message})
+        _write_json(type(error)(message))
 
 
-def _write_json(result: object, more: Mapping[str, object]) -> None:
+def _write_json(result: object, **settings: Any) -> None:
     from docalc.io.json_writer import to_json
 
-    _write(f"{to_json(result, more=more)}\n".encode(errors="backslashreplace"))
+    _write(f"{to_json(result, **settings)}\n".encode(errors="backslashreplace"))
 
 
 def _write(content: str | bytes) -> None:
