@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from contextlib import suppress
+from fractions import Fraction
 from itertools import permutations
 
 from docalc.calculus.positivity import note_division, require_possible
 from docalc.calculus.probability import Events
 from docalc.calculus.steps import Refusal, Rule, Site
+from docalc.errors import QueryError
 from docalc.graph import twin
+from docalc.graph.graph import Graph
 from docalc.graph.variables import Setting, Variable, assignments, joined
 from docalc.graph.worlds import Worlds
 from docalc.language.claims import Independence, Monotone
@@ -89,6 +93,16 @@ def assumed_independence(site: Site, claim: Independence, left: Expr, right: Exp
     return False
 
 
+def rank(graph: Graph, node: str, value: str) -> Fraction:
+    """A value's place in the order that monotonicity refers to: that of numbers, or else the declared one."""
+    declared = graph.domains.get(node, ())
+    with suppress(QueryError):
+        return {label: magnitude(node, label) for label in (*declared, value)}[value]
+    if value not in declared:
+        raise QueryError(f'monotone needs the order of the values of {node}. Declare it: {node} [values="low,high"].')
+    return Fraction(declared.index(value))
+
+
 def assumed_monotone(site: Site, claim: Monotone, left: Expr, right: Expr) -> bool:
     """No unit has a smaller effect under a greater cause."""
     if not (isinstance(left, Term) and right == ZERO):
@@ -99,7 +113,7 @@ def assumed_monotone(site: Site, claim: Monotone, left: Expr, right: Expr) -> bo
         if node == claim.cause and isinstance(cause, str):
             effect = worlds.outcome(Variable(claim.effect, frozenset({Setting(node, cause)})))
             if isinstance(effect, str):
-                responses.append((magnitude(node, cause), magnitude(claim.effect, effect)))
+                responses.append((rank(site.graph, node, cause), rank(site.graph, claim.effect, effect)))
     if not any(x < greater_x and y > its_y for (x, y), (greater_x, its_y) in permutations(responses, 2)):
         raise Refusal(f"the events do not contradict {claim}")
     return True
