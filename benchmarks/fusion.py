@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import docalc as dc
 from benchmarks.harness import Edge, Options, Row, best_time, random_diagram
+from docalc.solve.identification.search import Unfound
 
 INSTANCES = 5
 # Seconds that dosearch 1.0.12 took on one instance of each family, on a two-core AMD EPYC: by default, and with its
@@ -99,7 +100,7 @@ def reach_row(size: int, count: int) -> Row:
 
     def decide(problem: Problem) -> None:
         result = dc.identify(problem.graph, problem.query, given=problem.sources)
-        if result.status != "undecided":
+        if not isinstance(result.witness, Unfound):
             verdicts[str(result.status)] += 1
         else:
             verdicts["rules exhausted" if result.witness.exhausted else "out of budget"] += 1
