@@ -102,21 +102,24 @@ def _candidates(graph: Graph, query: Expr) -> Iterator[tuple[Forest, Links]]:
     terms = query.terms()
     values = Counter(node for node, _ in {pair for term in terms for pair in term.assignments()})
     compared = graph.mask(node for node in values if values[node] > 1)
-    for effect in filter(None, dict.fromkeys(Effect.of(graph, part) for term in terms for part in _by_world(term))):
+    effects = dict.fromkeys(Effect.of(graph, part) for term in terms for part in _effects_in(graph, term))
+    for effect in filter(None, effects):
         for district, hull in islice(effect.obstacles(), _DISTRICTS):
             for forest in islice(effect.forests(district, hull), _FORESTS):
                 for contrasted in (None, *members(compared & effect.do)[:_FORESTS]):
                     yield forest, effect.links(forest, contrasted)
 
 
-def _by_world(term: Term) -> Iterator[Term]:
-    """The term, or if it crosses worlds the effect in each: models that differ on that often differ on the term."""
-    if term.is_single_world:
-        yield term
-        return
-    for world in sorted({event.world for event in term.outcomes}, key=lambda world: sorted(map(str, world))):
-        outcomes = frozenset(Event(event.node, "") for event in term.outcomes if event.world == world)
-        yield Term(outcomes, do=frozenset(Setting(node, "") for node, _ in world))
+def _effects_in(graph: Graph, term: Term) -> Iterator[Term]:
+    """The term's effect in each of its worlds, among the observed nodes. What differs on one often differs on it."""
+    observed = set(graph.observed)
+    outcomes, given = term.in_worlds()
+    for world in sorted({event.world for event in outcomes}, key=lambda world: sorted(map(str, world))):
+        y, w = (
+            frozenset(Event(event.node, "") for event in events if event.world == world and event.node in observed)
+            for events in (outcomes, given)
+        )
+        yield Term(y, w, frozenset(Setting(node, "") for node, _ in world if node in observed))
 
 
 def _checked(graph: Graph, query: Expr, forest: Forest, links: Links) -> Counterexample | None:

@@ -68,9 +68,9 @@ class Remedies(Displayable):
     """The query's own `identification`, and three kinds of remedy. A loop gives every remedy."""
 
     identification: Identification
-    measurements: Options = Options()
-    removals: Options = Options()
-    experiments: Options = Options()
+    measurements: Options
+    removals: Options
+    experiments: Options
 
     def __iter__(self) -> Iterator[Remedy]:
         return iter(self.measurements.found + self.removals.found + self.experiments.found)
@@ -97,7 +97,7 @@ def remedies(
     can be neither measured nor set. Each kind lists at most `limit` remedies, from about `budget` trials. A remedy
     must break every hedge, so only what lies on one is tried; and `identify` confirms each.
 
-    >>> print(remedies(dc.Graph.parse("X -> Y; X <-> Y"), "P(y|do(x))"))
+    >>> print(dc.remedies(dc.Graph.parse("X -> Y; X <-> Y"), "P(y|do(x))"))
     P(y|do(x)) is unidentifiable. Any one of these would identify it.
     Measurements:
       measure U1 (the hidden parent of X <-> Y): sum_u1 P(y|u1,x) P(u1)
@@ -112,7 +112,7 @@ def remedies(
     asked = identify(graph, query)
     excluded = graph.mask(exclude)
     if asked.status is Status.IDENTIFIED:
-        return Remedies(asked)
+        return Remedies(asked, Options(), Options(), Options())
     kinds = (_Measurements, _Removals, _Experiments)
     return Remedies(asked, *(kind(graph, asked.query, excluded).options(limit, budget) for kind in kinds))
 

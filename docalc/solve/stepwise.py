@@ -107,7 +107,7 @@ class Derivation(Displayable):
 def derive(graph: Graph, expr: str | Expr, *, assume: str | Claim | Iterable[str | Claim] = ()) -> Derivation:
     """Begin a derivation at an expression, under any assumed independence or monotonicity claims.
 
-    >>> start = derive(dc.Graph.parse("X -> Z -> Y; X <-> Y"), "P(z|do(x))")
+    >>> start = dc.derive(dc.Graph.parse("X -> Z -> Y; X <-> Y"), "P(z|do(x))")
     >>> list(start.applications(2))
     [<rule 2 on X: P(z|x), since Z ⫫ X in the graph without the arrows out of X>]
     >>> start.apply(2, "X").proof

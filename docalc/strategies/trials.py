@@ -9,11 +9,10 @@ from dataclasses import dataclass
 from fractions import Fraction
 from functools import partial
 from itertools import product
-from typing import Final, Generic, NamedTuple, TypeAlias, TypeVar, cast
+from typing import Final, Generic, NamedTuple, TypeAlias, TypedDict, TypeVar, Unpack, cast
 
 import numpy as np
-from hypothesis import HealthCheck, Phase, Verbosity, find, settings
-from hypothesis import strategies as st
+from hypothesis import HealthCheck, Phase, Verbosity, find, settings, strategies as st
 from hypothesis.errors import NoSuchExample
 
 from docalc.data.contraction import whole
@@ -70,20 +69,25 @@ class NoRefutation(Displayable):
     __repr__ = __str__
 
 
+class Options(TypedDict, total=False):
+    """Each size up to `max_nodes` is tried in turn, on `examples` graphs whose nodes have `levels` values."""
+
+    max_nodes: int
+    max_arcs: int
+    levels: int
+    examples: int
+    seed: int
+
+
 def refute_rule(
     condition: Callable[[Graph, RuleInstance], object],
     equation: int | Callable[[RuleInstance], Equation],
-    *,
-    max_nodes: int = 4,
-    max_arcs: int = 3,
-    levels: int = 2,
-    examples: int = 100,
-    seed: int = 0,
+    **options: Unpack[Options],
 ) -> Refutation | NoRefutation:
     """The smallest case found in which the condition is true and the equation false.
 
-    The equation is that of rule 1, 2 or 3, or a function that gives two sides. Sizes are tried in turn, each with up
-    to `examples` graphs, whose nodes have `levels` values. Then Hypothesis shrinks the graph and the model.
+    The equation is that of rule 1, 2 or 3, or a function that gives two sides. The options are `max_nodes=4`,
+    `max_arcs=3`, `levels=2` values a node, `examples=100` graphs of each size, and `seed=0`.
     """
     if isinstance(equation, int):
         equation = partial(RuleInstance.equation, rule=equation)
@@ -91,7 +95,7 @@ def refute_rule(
     def asserted(graph: Graph, instance: RuleInstance) -> _Assertion | None:
         return _equated(graph, *equation(instance)) if condition(graph, instance) else None
 
-    return _Trial(questions.rule_instance, asserted, levels, examples, seed).run(max_nodes, max_arcs)
+    return _Trial(questions.rule_instance, asserted, **options).run()
 
 
 def refute_independence(
@@ -100,11 +104,7 @@ def refute_independence(
     claim: str | None = None,
     nodes: Iterable[str] = (),
     counterfactual: bool = True,
-    max_nodes: int = 4,
-    max_arcs: int = 3,
-    levels: int = 2,
-    examples: int = 100,
-    seed: int = 0,
+    **options: Unpack[Options],
 ) -> Refutation | NoRefutation:
     """The smallest case found in which the criterion accepts a claim that is false.
 
@@ -123,7 +123,7 @@ def refute_independence(
     def asserted(graph: Graph, instance: Independence) -> _Assertion | None:
         return _factorised(instance) if criterion(graph, instance) else None
 
-    return _Trial(question, asserted, levels, examples, seed).run(max_nodes, max_arcs, nodes)
+    return _Trial(question, asserted, **options).run(nodes)
 
 
 def refute_identification(
@@ -131,11 +131,7 @@ def refute_identification(
     *,
     conditional: bool = True,
     counterfactual: bool = False,
-    max_nodes: int = 4,
-    max_arcs: int = 3,
-    levels: int = 2,
-    examples: int = 100,
-    seed: int = 0,
+    **options: Unpack[Options],
 ) -> Refutation | NoRefutation:
     """The smallest case found in which the function's formula differs from its query. None is no answer, and passes.
 
@@ -146,7 +142,7 @@ def refute_identification(
         return None if (formula := function(graph, query)) is None else _equated(graph, query, formula)
 
     build = questions.counterfactual if counterfactual else questions.effect
-    return _Trial(partial(build, conditional=conditional), asserted, levels, examples, seed).run(max_nodes, max_arcs)
+    return _Trial(partial(build, conditional=conditional), asserted, **options).run()
 
 
 class _Assertion(NamedTuple):
@@ -196,9 +192,11 @@ class _Trial(Generic[Instance]):
 
     question: Callable[[Graph, Choose], Instance]
     asserted: Callable[[Graph, Instance], _Assertion | None]
-    levels: int
-    examples: int
-    seed: int
+    max_nodes: int = 4
+    max_arcs: int = 3
+    levels: int = 2
+    examples: int = 100
+    seed: int = 0
 
     def __post_init__(self) -> None:
         if self.examples < 1:
@@ -206,11 +204,11 @@ class _Trial(Generic[Instance]):
         self._failures: dict[Graph, tuple[Instance, _Assertion, Model] | None] = {}
         self._tested = 0
 
-    def run(self, max_nodes: int, max_arcs: int, nodes: Iterable[str] = ()) -> Refutation | NoRefutation:
+    def run(self, nodes: Iterable[str] = ()) -> Refutation | NoRefutation:
         named = [nodes] if isinstance(nodes, str) else list(nodes)
-        graphs(max_nodes=max_nodes, max_arcs=max_arcs, nodes=named)  # Refuses sizes that no graph has.
-        for size in range(max(2, len(named)), max_nodes + 1):
-            sized = graphs(min_nodes=size, max_nodes=size, max_arcs=max_arcs, nodes=named)
+        graphs(max_nodes=self.max_nodes, max_arcs=self.max_arcs, nodes=named)  # Refuses sizes that no graph has.
+        for size in range(max(2, len(named)), self.max_nodes + 1):
+            sized = graphs(min_nodes=size, max_nodes=size, max_arcs=self.max_arcs, nodes=named)
             if (graph := self._least(sized, self._fails)) is not None:
                 return self._refutation(self._pruned(graph))
         return NoRefutation(len(self._failures), self._tested)

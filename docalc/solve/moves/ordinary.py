@@ -104,7 +104,7 @@ def _expansions(place: Place, expr: Term) -> Iterator[Family]:
 
 
 def pairs(expr: Expr) -> Iterator[tuple[Term, Term, list[Expr]]]:
-    """Each two terms of a product, where the first has the second's conditions; and the product with a hole for them."""
+    """Each two terms where the first has the second's conditions; and the factors, with one hole for both."""
     factors = factors_of(expr)
     terms = [(k, factor, factor.in_worlds()[1]) for k, factor in enumerate(factors) if isinstance(factor, Term)]
     for (i, first, its_given), (j, second, given) in permutations(terms, 2):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from decimal import Decimal
 from fractions import Fraction
 from itertools import count, islice, product
 from math import prod
@@ -170,11 +171,11 @@ def side_by_side(coding: Coding, first: Equations, second: Equations) -> str:
 
 
 def fraction(number: Fraction) -> str:
-    """A fraction in full if it is short, and else as a short one and what remains."""
+    """A fraction in full if it is short. Else a decimal, or what it adds to a short one if digits would hide that."""
     if number.denominator < 10**12:
         return str(number)
-    from decimal import Decimal
-
-    near = number.limit_denominator(1000)
+    near = number.limit_denominator(10**4)
+    if not near or abs(number - near) * 10**12 > 1:
+        return f"about {Decimal(number.numerator) / number.denominator:.13g}"
     rest = abs(number - near)
-    return f"{near} {'+' if number > near else '-'} about {Decimal(rest.numerator) / Decimal(rest.denominator):.3e}"
+    return f"{near} {'+' if number > near else '-'} about {Decimal(rest.numerator) / rest.denominator:.3e}"

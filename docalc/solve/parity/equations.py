@@ -8,6 +8,7 @@ from fractions import Fraction
 from typing import Final, NamedTuple, TypeAlias
 
 from docalc import limits
+from docalc.graph.masks import first
 
 FAIR: Final = Fraction(1, 2)
 
@@ -30,14 +31,17 @@ class Span:
         self._basis: dict[int, int] = {}
         self._pivots = 0
         for vector in vectors:
-            if rest := self.residue(vector):
-                self._basis[rest.bit_length()] = rest
-                self._pivots |= 1 << rest.bit_length() - 1
+            # A noise changes only what comes after it, so the earliest bit is a pivot that is seldom taken.
+            while first(vector) & self._pivots:
+                vector ^= self._basis[first(vector).bit_length()]
+            if vector:
+                self._basis[first(vector).bit_length()] = vector
+                self._pivots |= first(vector)
 
     def residue(self, vector: int) -> int:
         """The same for two vectors just when their difference is in the span."""
         while reducible := vector & self._pivots:
-            vector ^= self._basis[reducible.bit_length()]
+            vector ^= self._basis[first(reducible).bit_length()]
         return vector
 
     @property
