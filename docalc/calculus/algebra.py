@@ -120,7 +120,9 @@ def _inverse(polynomial: list[Monomial], taken: set[Symbol]) -> list[Monomial]:
         raise Refusal("it divides by zero")
     if len(polynomial) > 1:
         scale = min(abs(m.coefficient) for m in polynomial)
-        return [Monomial(1 / scale, below=(addition(number(m.coefficient / scale) * m.canonical() for m in polynomial),))]
+        return [
+            Monomial(1 / scale, below=(addition(number(m.coefficient / scale) * m.canonical() for m in polynomial),))
+        ]
     (monomial,) = polynomial
     inverses = [
         _expand(part.below[0], taken) if part.below and not part.bound else [Monomial(below=(part.canonical(),))]

@@ -15,7 +15,7 @@ from docalc.calculus.steps import Refusal, Rule, Site, Step
 from docalc.graph.graph import Graph
 from docalc.graph.separation import Separation
 from docalc.graph.variables import Event, Symbol, Value
-from docalc.language.claims import Claim, Monotone
+from docalc.language.claims import Claim, Independence, Monotone
 from docalc.language.tree import Expr, Term, term
 
 
@@ -58,7 +58,7 @@ def _lemma(site: Site, left: Expr, right: Expr) -> bool:
 
 def _assumption(site: Site, left: Expr, right: Expr) -> bool:
     claim = site.step.source
-    if claim is None or isinstance(claim, str) or claim not in site.assumptions:
+    if not isinstance(claim, Independence | Monotone) or claim not in site.assumptions:
         raise Refusal(f"{claim} is not assumed")
     if isinstance(claim, Monotone):
         return counterfactual.assumed_monotone(site, claim, left, right)

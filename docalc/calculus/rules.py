@@ -48,7 +48,7 @@ def rule(graph: Graph, number: int, *, y: Names, z: Names, x: Names = (), w: Nam
 
 def do_calculus(site: Site, left: Expr, right: Expr) -> bool:
     """The step's rule, with the side that has Z among its interventions (rule 1: conditions) on the left."""
-    if not (isinstance(left, Term) and isinstance(right, Term) and left.is_regular and right.is_regular):
+    if not (isinstance(left, Term) and isinstance(right, Term) and left.is_regular):
         return False
     which, graph = site.step.rule, site.graph
     if which is Rule.ONE:

@@ -65,6 +65,9 @@ class Step(NamedTuple):
     values: tuple[tuple[Symbol, Value], ...] = ()
     folded: bool = False
 
+    def __repr__(self) -> str:
+        return f"<Step {self.left} = {self.right} by {self.rule}>"
+
     @property
     def before(self) -> Expr:
         return fill(self.context, self.left)

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, Final, TypeAlias
 from docalc import limits
 from docalc.display import Displayable
 from docalc.errors import GraphError, QueryError, suggestion
+from docalc.graph import separation
 from docalc.graph.masks import EVERYTHING, Mask, closure, components, members, neighbours, upstream
 from docalc.graph.variables import Verbatim
 
@@ -222,6 +223,11 @@ class Graph(Displayable):
 
     def districts(self, within: Mask) -> list[Mask]:
         return components(self.siblings, within)
+
+    def separates(self, left: Names, right: Names, given: Names = ()) -> bool:
+        """Whether `given` blocks every path between two sets of nodes. `docalc.independent` also gives the path."""
+        fixed = self.mask(given)
+        return separation.separated(self, self.mask(left) & ~fixed, self.mask(right) & ~fixed, fixed)
 
     def rewired(self, directed: Iterable[Edge], bidirected: Iterable[Edge], *, keep: Mask = EVERYTHING) -> Graph:
         """The nodes in `keep`, with their marks, joined by those of the given edges that have both ends kept."""

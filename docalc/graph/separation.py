@@ -4,11 +4,14 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from docalc.display import Displayable
-from docalc.graph.graph import Graph
 from docalc.graph.masks import EVERYTHING, Mask, last, neighbours, upstream
 from docalc.graph.variables import joined
+
+if TYPE_CHECKING:
+    from docalc.graph.graph import Graph
 
 Frontier = tuple[Mask, Mask]
 

@@ -20,6 +20,14 @@ class Copy(NamedTuple):
     inputs: tuple[Outcome, ...]
 
 
+class Conflict(NamedTuple):
+    """A variable of this node has the value `known`, and an event says that it is `claimed`."""
+
+    node: str
+    known: Value
+    claimed: Value
+
+
 class _Solution:
     """One world, solved as far as has been asked."""
 
@@ -56,18 +64,27 @@ class Worlds:
         self.first_world: list[World] = numbering.first_world if numbering else []
         self._numbers: dict[Copy, int] = numbering._numbers if numbering else {}
         self.values: dict[int, Value] = {}
-        self.clashes: set[tuple[Outcome, Value]] = set()
+        self.clashes: set[Conflict] = set()
         self._fed: dict[int, Value] = self.values if use_values else {}
         self._blurred = graph.mask(blurred)
         self._solutions: dict[World, _Solution] = {}
-        # Stated values go first, and ties break by spelling, so that the result never depends on hash order.
-        for event in sorted(events, key=lambda e: (graph.index[e.node], not isinstance(e.value, str), e.value)):
-            self._fix(self.copy(event.variable), event.value)
+        self._equal: dict[tuple[int, Value], frozenset[Value]] = {}
+        for event in sorted(events, key=lambda event: (graph.index[event.node], _rank(event.value))):
+            self._fix(event)
 
-    def _fix(self, subject: Outcome, value: Value) -> None:
-        known = self.values.setdefault(subject, value) if isinstance(subject, int) else subject
-        if known != value:
-            self.clashes.add((subject, value))
+    def _fix(self, event: Event) -> None:
+        position, subject = self.graph.index[event.node], self.copy(event.variable)
+        claimed = self._usual(position, event.value)
+        known = self.values.setdefault(subject, claimed) if isinstance(subject, int) else self._usual(position, subject)
+        if known != claimed:
+            self.clashes.add(Conflict(event.node, known, claimed))
+            merged = frozenset().union(*(self._equal.get((position, value), [value]) for value in (known, claimed)))
+            self._equal.update({(position, value): merged for value in merged})
+            self.values.update({n: self._usual(self.copies[n].position, value) for n, value in self.values.items()})
+
+    def _usual(self, position: int, value: Value) -> Value:
+        """The one spelling for all the values of a node that the events make equal."""
+        return min(self._equal[position, value], key=_rank) if (position, value) in self._equal else value
 
     def copy(self, variable: Variable) -> Outcome:
         """The number of the variable's copy, or its value if its own world sets it."""
@@ -92,7 +109,9 @@ class Worlds:
     def _input(self, solution: _Solution, parent: int) -> Outcome:
         source = self._source(solution, parent)
         fed = self._fed.get(source, source) if isinstance(source, int) else source
-        return "" if self._blurred >> parent & 1 and not isinstance(fed, int) else fed
+        if isinstance(fed, int):
+            return fed
+        return "" if self._blurred >> parent & 1 else self._usual(parent, fed)
 
     def _number(self, copy: Copy, world: World) -> int:
         if copy not in self._numbers:
@@ -114,13 +133,15 @@ class Worlds:
         return Variable(self.graph.order[position], world)
 
     @property
-    def facts(self) -> set[tuple[Outcome, Value]]:
+    def facts(self) -> set[object]:
         """The events in merged form. Sets of events with the same facts hold in the same units."""
-        return {*self.values.items(), *self.clashes}
+        return {*self.values.items(), *self._equal.items()}
 
     def contradicts(self, differ: Callable[[Value, Value], bool]) -> bool:
         """Whether the events give one variable two values that `differ`."""
-        taken: dict[Outcome, list[Value]] = {}
-        for subject, value in self.clashes:
-            taken.setdefault(subject, [self.values[subject] if isinstance(subject, int) else subject]).append(value)
-        return any(differ(a, b) for values in taken.values() for a in values for b in values)
+        return any(differ(a, b) for values in set(self._equal.values()) for a in values for b in values)
+
+
+def _rank(value: Value) -> tuple[bool, Value]:
+    """Stated values go before symbols, and ties break by spelling, so that nothing depends on hash order."""
+    return not isinstance(value, str), value

@@ -11,13 +11,14 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from docalc.calculus.kernel import check
-from docalc.calculus.steps import HOLE, Rule, Step
+from docalc.calculus.steps import HOLE, Rule, Step, fill
 from docalc.errors import QueryError
 from docalc.graph.graph import Graph
 from docalc.graph.masks import Mask, closure, members, neighbours
 from docalc.graph.variables import Event, Setting, Symbol, Value, Variable, fresh, joined, label, reading_order
 from docalc.graph.worlds import Outcome, Worlds
-from docalc.language.tree import ONE, ZERO, Ratio, Term, product, summed, term
+from docalc.language.sources import roles
+from docalc.language.tree import ONE, ZERO, Ratio, Sum, Term, factors_of, product, summed, term
 from docalc.solve.chain import Chain, in_children
 from docalc.solve.identification.witnesses import Clash, Undecided, Unmeasured, Witness
 
@@ -25,8 +26,11 @@ Events = frozenset[Event]
 Differ = Callable[[Value, Value], bool]
 
 
-def reduce(graph: Graph, query: Term, differ: Differ, taken: frozenset[Symbol]) -> Chain | Witness:
-    """A chain from the term to a formula of regular terms, in which no new sum reuses a `taken` symbol."""
+def reduce(graph: Graph, seen: Graph, query: Term, differ: Differ, taken: frozenset[Symbol]) -> Chain | Witness:
+    """A chain from the term to a formula of regular terms, over the nodes of the projection `seen`.
+
+    No new sum reuses a `taken` symbol.
+    """
     outcomes, given = query.in_worlds()
     evidence = Worlds(graph, _sorted(given))
     if evidence.contradicts(differ):
@@ -38,6 +42,13 @@ def reduce(graph: Graph, query: Term, differ: Differ, taken: frozenset[Symbol]) 
     is_possible = not given or check(graph, Step(Rule.CANCELLING, term(given) / term(given), ONE)).holds
     if not outcomes:
         return chain.then(Rule.CONSISTENCY, ONE) if is_possible else _uncertain(query)
+    if compares_two_values(query):
+        if given:
+            return _uncertain(query)
+        observed = [Event(node, held) for node, held in query.do if not isinstance(held, Variable)]
+        return chain.then(Rule.INDEPENDENCE, term(outcomes, observed)).then(
+            Rule.CONSISTENCY, term(query.outcomes, observed)
+        )
     given = frozenset(event for event in given if isinstance(evidence.copy(event.variable), int) or evidence.clashes)
     cones = {event: _minimal(evidence, event.variable) for event in outcomes | given}
     outcomes, given, linked = (
@@ -48,7 +59,7 @@ def reduce(graph: Graph, query: Term, differ: Differ, taken: frozenset[Symbol]) 
         chain.then(Rule.CONSISTENCY, term(outcomes, given)).then(Rule.INDEPENDENCE, term(outcomes, linked))
     else:
         linked = given
-    return _ratio(graph, chain, outcomes, linked, taken)
+    return _ratio(seen, chain, outcomes, linked, taken)
 
 
 def _ratio(graph: Graph, chain: Chain, outcomes: Events, given: Events, taken: frozenset[Symbol]) -> Chain | Witness:
@@ -58,16 +69,50 @@ def _ratio(graph: Graph, chain: Chain, outcomes: Events, given: Events, taken: f
         return Unmeasured(graph.names(unmeasured)) if unmeasured & graph.marked["latent"] else _uncertain(reduced)
     assert isinstance(chain.end, Term)
     original_outcomes, original_given = chain.end.in_worlds()
-    above = _joint(graph.visible, original_outcomes | original_given, taken)
+    above = _joint(graph, original_outcomes | original_given, taken)
     if isinstance(above, Witness):
         return above
     if not original_given:
         return chain.extend(above)
-    below = _joint(graph.visible, original_given, taken)
+    below = _joint(graph, original_given, taken)
     if isinstance(below, Witness):
         return below
     ratio = Ratio(above.start, below.start)
-    return chain.then(Rule.CONDITIONING, ratio).extend(in_children(ratio, [above, below]))
+    return _divided_through(graph, chain.then(Rule.CONDITIONING, ratio).extend(in_children(ratio, [above, below])))
+
+
+def _divided_through(graph: Graph, chain: Chain) -> Chain:
+    """Where one factor of the numerator holds all of the evidence, condition it on that, and so lose the quotient."""
+    above, below = chain.end.children
+    if not (isinstance(below, Term) and below.is_regular):
+        return chain
+    symbols, body = (above.symbols, above.body) if isinstance(above, Sum) else (frozenset(), above)
+    evidence, held, _ = roles(graph, below)
+    factors, causes = factors_of(body), graph.ancestors(evidence, ~held)
+    for place, factor in enumerate(factors):
+        if (
+            isinstance(factor, Term)
+            and factor.is_regular
+            and factor.outcomes >= below.outcomes
+            and factor.do >= below.do
+        ):
+            context = summed(symbols, HOLE), product([*factors[:place], HOLE, *factors[place + 1 :]])
+            quotient, rest = Chain(factor / below), factor.outcomes - below.outcomes
+            if roles(graph, factor)[1] & causes:
+                break
+            quotient.extend(Chain(below).then(Rule.THREE, term(below.outcomes, do=factor.do)), (factor / HOLE,))
+            if rest:
+                quotient.then(Rule.CONDITIONING, term(rest, below.outcomes, factor.do))
+            else:
+                quotient.then(Rule.CANCELLING, ONE)
+            return chain.then(Rule.ALGEBRA, fill(context, factor / below)).extend(quotient, context)
+    return chain
+
+
+def compares_two_values(query: Term) -> bool:
+    """Whether the term is P(x|do(x')) or P(x|x'): 1 if the two values of the node are equal, and 0 if not."""
+    nodes = [node for node, _ in query.assignments()]
+    return query.is_single_world and len(query.outcomes) == 1 and len(nodes) == 2 and nodes[0] == nodes[1]
 
 
 def _sorted(events: Events) -> list[Event]:
@@ -165,8 +210,6 @@ def _clash(worlds: Worlds, position: int, one: tuple[Outcome, int], other: tuple
 def _joint(graph: Graph, events: Events, taken: frozenset[Symbol]) -> Chain | Witness:
     """P(events) as a sum of products with one regular term for each group."""
     chain, worlds = Chain(term(events)), Worlds(graph, _sorted(events))
-    if worlds.clashes:
-        return _uncertain(term(events))
     groups = _groups(worlds)
     if isinstance(groups, Clash):
         return groups
@@ -186,6 +229,10 @@ def _joint(graph: Graph, events: Events, taken: frozenset[Symbol]) -> Chain | Wi
         shown = [Event(graph.order[worlds.copies[n].position], values[n]) for n in group.copies if n in values]
         do = [Setting(graph.order[p], symbols[o] if isinstance(o, int) else o) for p, o in needs.items()]
         factors.append(term(shown, do=do))
+    # Where one variable has two values that may be equal, a factor is 1 if they are and 0 if not.
+    factors[:0] = [
+        term([Event(n, claimed)], do=[Setting(n, known)]) for n, known, claimed in sorted(worlds.clashes, key=str)
+    ]
     summed_over = [Event(symbol.node, symbol, worlds.variable(number).world) for number, symbol in symbols.items()]
     inner = Chain(term([*events, *summed_over]))
     chain.then(Rule.MARGINALISING, summed(symbols.values(), inner.start), folded=True)

@@ -10,7 +10,9 @@ from docalc.calculus.steps import Rule
 from docalc.errors import QueryError
 from docalc.graph.graph import Graph
 from docalc.graph.masks import Mask, neighbours
+from docalc.graph.projection import project
 from docalc.graph.separation import reach
+from docalc.graph.variables import settings_in
 from docalc.language.sources import observational, provider, roles
 from docalc.language.tree import Term
 from docalc.solve.identification.engine import Stuck, derive, inseparable, relevant
@@ -45,7 +47,16 @@ class Sources:
         y, do, given = roles(self.graph, term)
         return not ((y | do | given) & ~self.graph.measured or do & (y | given))
 
-    def plan(self, term: Term, *, is_factor: bool = True) -> Plan | Witness:
+    def seen_with(self, term: Term) -> Graph:
+        """The projection on the nodes that the term or a source names."""
+        graph = self.graph
+        if not isinstance(self.given, tuple):
+            return graph.visible
+        unnamed = graph.measured & ~graph.mask(node for part in (term, *self.given) for node, _ in part.assignments())
+        unnamed &= ~graph.mask(node for event in term.outcomes | term.given for node, _ in settings_in(event.world))
+        return project(graph.visible, unnamed) if unnamed else graph.visible
+
+    def plan(self, term: Term, *, is_factor: bool) -> Plan | Witness:
         """The plan for a regular term that no source provides as it stands.
 
         If it `is_factor` of a counterfactual, a witness is conclusive only if it holds against the whole: partial

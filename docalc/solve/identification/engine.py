@@ -69,7 +69,11 @@ def conditioned(graph: Graph, plan: Plan, w: Mask) -> Plan | None:
     parts = [part for original in remaining if (part := conditioned(graph, original, original.y & w))]
     if len(parts) < len(remaining):
         return None
-    return chained(parts) if plan.move is Move.CHAIN else Plan(plan.move, plan.y & ~w, plan.do, plan.given | w, tuple(parts))
+    return (
+        chained(parts)
+        if plan.move is Move.CHAIN
+        else Plan(plan.move, plan.y & ~w, plan.do, plan.given | w, tuple(parts))
+    )
 
 
 def inseparable(graph: Graph, y: Mask, do: Mask, given: Mask) -> Mask:
@@ -111,7 +115,7 @@ class _Search:
     """One query's way down, with a small allowance for comparing ways."""
 
     def __init__(self) -> None:
-        self.comparisons = 12
+        self.comparisons = 6
 
     def effect(self, joint: Joint, y: Mask, do: Mask, depth: int) -> Plan | Stuck:
         plan = joint.adjust(y, joint.effective(y, do), 0)
@@ -142,10 +146,6 @@ class _Search:
         x = joint.effective(y, do)
         best: Plan | None = None
         for groups in _groupings(joint.graph, y, x & hull, causes, upstream, depth):
-            if best is not None:
-                if best.size <= 3 or self.comparisons <= 0:
-                    return best
-                self.comparisons -= 1
             parts = []
             for shown, inputs in split(joint.graph, y, groups):
                 part = self.effect(joint, shown, inputs, depth + 1)
@@ -154,9 +154,11 @@ class _Search:
                 parts.append(part)
             plan = multiplied(y, x | joint.forced, parts).from_do(do)
             best = plan if best is None or plan.size < best.size else best
-        assert best is not None
-        if best.size > _SHORT_ENOUGH and hull != upstream and self.comparisons > 0:
             self.comparisons -= 1
+            if best.size <= _SHORT_ENOUGH or self.comparisons <= 0:
+                return best
+        assert best is not None
+        if hull != upstream:
             inner = self.effect(Factor(joint, hull), y, do, depth + 1)
             best = inner if isinstance(inner, Plan) and inner.size < best.size else best
         return best

@@ -52,7 +52,7 @@ class Joint:
         """A minimal set of allowed nodes that, with `given`, blocks the back doors from x to y."""
         graph, forced = self.graph, self.forced
         near_x = nearest_separator(graph, x, y, allowed, given | forced, cut_in=forced, cut_out=x)
-        if near_x is None or not near_x & (near_x - 1):
+        if near_x is None or not near_x & (near_x - 1) or not near_x & ~neighbours(graph.parents, y):
             return near_x
         near_y = nearest_separator(graph, y, x, allowed, given | forced, cut_in=forced, cut_out=x)
         return near_y if near_y is not None and near_y.bit_count() <= near_x.bit_count() else near_x

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from docalc import limits
 from docalc.calculus.proof import Lemma
 from docalc.calculus.steps import Rule
-from docalc.graph.variables import Symbol, Value, fresh
+from docalc.graph.variables import Symbol, Value
 from docalc.language.tree import Expr, Sum, Term, Use
 from docalc.solve.chain import Chain, in_children
 from docalc.solve.identification.effects import Sources
@@ -28,7 +28,7 @@ class Router:
 
     def route(self, expr: Expr, bound: frozenset[Symbol] = frozenset(), depth: int = 0) -> Route:
         if isinstance(expr, Term):
-            return _unchanged(expr) if self.sources.provide(expr) else self._term(expr, bound)
+            return _unchanged(expr) if expr.is_regular and self.sources.provide(expr) else self._term(expr, bound)
         if isinstance(expr, Use) and not all(map(self.sources.provide, expr.terms())):
             self._unfolded += 1
             limits.NESTING.check(depth, "The definitions of a query are written out to identify it.")
@@ -47,20 +47,18 @@ class Router:
         graph, free = self.sources.graph, self.query.free
         outcome: Plan | Chain | Witness
         if term.is_regular:
-            outcome = self.sources.plan(term)
+            outcome = self.sources.plan(term, is_factor=self.crosses_worlds)
         else:
             from docalc.solve.identification.counterfactuals import reduce
 
             self.crosses_worlds = True
-            outcome = reduce(graph, term, _differ(bound), free | bound)
+            outcome = reduce(graph, self.sources.seen_with(term), term, _differ(bound), free | bound)
         if isinstance(outcome, Plan):
             self.plans.append(outcome)
-            # An intervention whose value does not matter takes a free symbol, never one that a sum here binds.
-            spare = {symbol.node: symbol for symbol in sorted(free, reverse=True)}
-            spare |= {s.node: fresh(s.node, bound | free) for s in bound if spare.get(s.node, s) in bound}
-            return Writer(graph, spare).route(outcome, term, free | bound)
+            return Writer(graph, free, bound).route(outcome, term)
         if isinstance(outcome, Witness):
-            self.failures.append((term, bound, outcome))
+            if not self.sources.provide(term):
+                self.failures.append((term, bound, outcome))
             return _unchanged(term)
         known = len(self.failures)
         rest = self.route(outcome.end, bound)

@@ -11,13 +11,16 @@ from docalc.calculus.proof import Lemma
 from docalc.calculus.steps import HOLE, Rule
 from docalc.graph.graph import Graph
 from docalc.graph.masks import Mask, first, members
-from docalc.graph.variables import Event, Setting, Symbol, Value, fresh
+from docalc.graph.variables import ACTUAL, Event, Setting, Symbol, Value, fresh
 from docalc.language.tree import Definition, Expr, Product, Ratio, Term, Use, product, summed
 from docalc.solve.chain import Chain, in_children
 from docalc.solve.identification.plan import Move, Plan
 
 # A formula with more terms than this prints the parts that it uses twice as definitions.
 _LONGEST_WRITTEN_OUT = 40
+# A part nested deeper than this becomes a definition too, which keeps the text within the parser's limit.
+_DEEPEST_WRITTEN_OUT = 60
+_PRODUCT = Product(())
 
 
 class Route(NamedTuple):
@@ -28,25 +31,39 @@ class Route(NamedTuple):
 
 
 class Scope(NamedTuple):
-    """The value of each node, by position, and the symbols that a new sum must not reuse."""
+    """The event of each node that has a value, under the node's mask, and the symbols that a new sum must not reuse."""
 
-    values: dict[int, Value]
+    events: dict[Mask, Event]
     taken: frozenset[Symbol]
+
+    def of(self, nodes: Mask) -> list[Event]:
+        found = []
+        while nodes:
+            found.append(self.events[node := nodes & -nodes])
+            nodes ^= node
+        return found
+
+    def term(self, y: Mask, do: Mask, given: Mask) -> Term:
+        settings = frozenset([Setting(node, value) for node, value, _ in self.of(do)]) if do else ACTUAL
+        return Term(frozenset(self.of(y)), frozenset(self.of(given)), settings)
 
 
 class Writer:
-    """Writes one plan. `spare` has the symbol for a node whose value does not matter, where it is not the plain one."""
+    """Writes one plan, for a term of a query that has these free symbols, under sums that bind those."""
 
-    def __init__(self, graph: Graph, spare: dict[str, Symbol]) -> None:
-        self.graph, self.spare = graph, spare
+    def __init__(self, graph: Graph, free: frozenset[Symbol], bound: frozenset[Symbol]) -> None:
+        self.graph, self.free, self.bound = graph, free, bound
         self.uses: dict[Plan, Use] = {}
         self.lemma_names: dict[Plan, str] = {}
 
-    def route(self, plan: Plan, term: Term, taken: frozenset[Symbol]) -> Route:
+    def route(self, plan: Plan, term: Term) -> Route:
         """The route from the term, which the plan is for."""
-        index = self.graph.index
-        values = {index[item[0]]: item[1] for part in (term.outcomes, term.given, term.do) for item in part}
-        scope = Scope(values, taken)  # type: ignore[arg-type]
+        index, events = self.graph.index, {}
+        for event in term.outcomes | term.given:
+            events[1 << index[event.node]] = event
+        for node, value in term.do:
+            events[1 << index[node]] = Event(node, value)  # type: ignore[arg-type]
+        scope = Scope(events, self.free | self.bound)
         if plan.size > _LONGEST_WRITTEN_OUT:
             self._define_shared_parts(plan)
 
@@ -56,72 +73,66 @@ class Writer:
 
         return Route(self.formula(plan, scope), prove)
 
-    def _events(self, nodes: Mask, scope: Scope) -> frozenset[Event]:
-        order, values = self.graph.order, scope.values
-        return frozenset([Event(order[position], values[position]) for position in members(nodes)])
+    def _at_any_value(self, nodes: Mask, scope: Scope) -> Scope:
+        """The scope with a free symbol for each node that has no value yet. A selection or transport node is 1."""
+        events, taken = dict(scope.events), set(scope.taken)
+        for position in members(nodes):
+            if 1 << position not in events:
+                node = self.graph.order[position]
+                symbol = min((s for s in self.free if s.node == node), default=fresh(node, self.bound))
+                events[1 << position] = Event(node, symbol if self.graph.measured >> position & 1 else "1")
+                taken.add(symbol)
+        return Scope(events, frozenset(taken))
 
-    def term(self, y: Mask, do: Mask, given: Mask, scope: Scope) -> Term:
-        order, values = self.graph.order, scope.values
-        settings = frozenset([Setting(order[position], values[position]) for position in members(do)])
-        return Term(self._events(y, scope), self._events(given, scope), settings)
+    def _past_rule(self, plan: Plan, scope: Scope) -> Scope:
+        """The scope after a rule, which may bring in nodes whose values do not matter."""
+        part = plan.parts[0]
+        new = (part.do | part.given) & ~(plan.do | plan.given)
+        return self._at_any_value(new, scope) if new else scope
 
-    def _any_value(self, position: int) -> Value:
-        node = self.graph.order[position]
-        return self.spare.get(node) or Symbol(node) if self.graph.measured >> position & 1 else "1"
-
-    def _inner(self, plan: Plan, scope: Scope) -> tuple[Scope, frozenset[Symbol]]:
-        """The scope of the plan's parts, and the symbols that it sums over."""
-        new = 0
-        for part in plan.parts:
-            new |= part.y | part.do | part.given
-        new &= ~(plan.y | plan.do | plan.given)
-        if not new:
-            return scope, frozenset()
-        if plan.move is Move.MARGINAL:
-            added: dict[int, Value] = {p: fresh(self.graph.order[p], scope.taken) for p in members(new)}
-        else:
-            added = {p: self._any_value(p) for p in members(new) if p not in scope.values}
-        symbols = frozenset([value for value in added.values() if isinstance(value, Symbol)])
-        return Scope(scope.values | added, scope.taken | symbols), symbols
-
-    def _combined(self, plan: Plan, symbols: frozenset[Symbol], parts: Sequence[Expr]) -> Expr:
-        if plan.move is Move.MARGINAL:
-            return summed(symbols, parts[0])
-        return Ratio(*parts) if plan.move is Move.RATIO else product(parts)
+    def _under_sum(self, plan: Plan, scope: Scope) -> tuple[Scope, frozenset[Symbol]]:
+        """The scope of a marginal's part, and the new symbols that it sums over."""
+        events, symbols = dict(scope.events), []
+        for position in members(plan.parts[0].y & ~plan.y):
+            symbols.append(symbol := fresh(self.graph.order[position], scope.taken))
+            events[1 << position] = Event(symbol.node, symbol)
+        return Scope(events, scope.taken.union(symbols)), frozenset(symbols)
 
     def formula(self, plan: Plan, scope: Scope) -> Expr:
-        if plan.move is Move.READ:
-            return self.term(plan.y, plan.do, plan.given, scope)
+        while type(plan.move) is Rule and plan not in self.uses:
+            plan, scope = plan.parts[0], self._past_rule(plan, scope)
+        if not plan.parts:
+            return scope.term(plan.y, plan.do, plan.given)
         if plan in self.uses:
             return self.uses[plan].substitute(self._arguments(plan, scope))
-        inner, symbols = self._inner(plan, scope)
-        if isinstance(plan.move, Rule):
-            return self.formula(plan.parts[0], inner)
-        return self._combined(plan, symbols, [self.formula(part, inner) for part in _in_print_order(plan)])
+        if plan.move is Move.MARGINAL:
+            inner, symbols = self._under_sum(plan, scope)
+            return summed(symbols, self.formula(plan.parts[0], inner))
+        return _combined(plan, [self.formula(part, scope) for part in _in_print_order(plan)])
 
     def chain(self, plan: Plan, scope: Scope) -> Chain:
-        chain = Chain(self.term(plan.y, plan.do, plan.given, scope))
-        if plan.move is Move.READ:
+        chain = Chain(scope.term(plan.y, plan.do, plan.given))
+        if not plan.parts:
             return chain
         if plan in self.lemma_names:
-            values = self._arguments(plan, scope)
-            return chain.then(
-                Rule.LEMMA, self.formula(plan, scope), source=self.lemma_names[plan], values=values.items()
-            )
-        inner, symbols = self._inner(plan, scope)
-        parts = [self.chain(part, inner) for part in _in_print_order(plan)]
+            values = self._arguments(plan, scope).items()
+            return chain.then(Rule.LEMMA, self.formula(plan, scope), source=self.lemma_names[plan], values=values)
         if isinstance(plan.move, Rule):
-            return chain.then(plan.move, parts[0].start).extend(parts[0])
-        opened = self._combined(plan, symbols, [part.start for part in parts])
+            rest = self.chain(plan.parts[0], self._past_rule(plan, scope))
+            return chain.then(plan.move, rest.start).extend(rest)
         if plan.move is Move.MARGINAL:
-            is_total_probability = bool(parts[0].steps) and parts[0].steps[0].rule is Rule.CHAIN
-            chain.then(Rule.MARGINALISING, opened, folded=is_total_probability)
-            return chain.extend(parts[0], (summed(symbols, HOLE),))
+            inner, symbols = self._under_sum(plan, scope)
+            rest = self.chain(plan.parts[0], inner)
+            is_total_probability = bool(rest.steps) and rest.steps[0].rule is Rule.CHAIN
+            chain.then(Rule.MARGINALISING, summed(symbols, rest.start), folded=is_total_probability)
+            return chain.extend(rest, (summed(symbols, HOLE),))
+        parts = [self.chain(part, scope) for part in _in_print_order(plan)]
+        opened = _combined(plan, [part.start for part in parts])
         if plan.move is Move.SPLIT:
             chain.extend(self._factorised(plan, scope))
         else:
             chain.then(Rule.CHAIN if plan.move is Move.CHAIN else Rule.CONDITIONING, opened)
-        return chain.extend(in_children(opened, parts))
+        return chain.extend(in_children(opened if plan.move is Move.RATIO else _PRODUCT, parts))
 
     def _factorised(self, plan: Plan, scope: Scope) -> Chain:
         """A joint as a product of c-factors.
@@ -136,32 +147,30 @@ class Writer:
             part = next(part for part in parts if part.y & first(remaining))
             stretch = part.y & remaining & ~self.graph.descendants(remaining & ~part.y, ~plan.do)
             own, others = before & (part.y | part.given), before & ~(part.y | part.given)
-            chain = Chain(self.term(stretch, plan.do, before, scope))
-            chain.then(Rule.TWO, self.term(stretch, plan.do | others, own, scope))
+            chain = Chain(scope.term(stretch, plan.do, before))
+            chain.then(Rule.TWO, scope.term(stretch, plan.do | others, own))
             for do in (plan.do | others | part.do, part.do):
-                chain.then(Rule.THREE, self.term(stretch, do, own, scope))
+                chain.then(Rule.THREE, scope.term(stretch, do, own))
             stretches[part].append(chain)
             before |= stretch
         every = [chain for part in parts for chain in stretches[part]]
-        whole = Chain(self.term(plan.y, plan.do, plan.given, scope)).then(
-            Rule.CHAIN, product(chain.start for chain in every)
-        )
+        whole = Chain(scope.term(plan.y, plan.do, plan.given)).then(Rule.CHAIN, product(chain.start for chain in every))
         joins = [
             Chain(product(chain.end for chain in stretches[part])).then(
-                Rule.CHAIN, self.term(part.y, part.do, part.given, scope)
+                Rule.CHAIN, scope.term(part.y, part.do, part.given)
             )
             for part in parts
         ]
-        return whole.extend(in_children(Product(()), every)).extend(in_children(Product(()), joins))
+        return whole.extend(in_children(_PRODUCT, every)).extend(in_children(_PRODUCT, joins))
 
     def _own_scope(self, plan: Plan) -> Scope:
-        values = {position: self._any_value(position) for position in members(plan.y | plan.do | plan.given)}
-        return Scope(values, frozenset(value for value in values.values() if isinstance(value, Symbol)))
+        return self._at_any_value(plan.y | plan.do | plan.given, Scope({}, frozenset()))
 
     def _arguments(self, plan: Plan, scope: Scope) -> dict[Symbol, Value]:
         """The values here of the symbols that are free in a shared part's lemma."""
-        symbols = self._own_scope(plan).taken | self.uses[plan].free
-        return {symbol: scope.values.get(self.graph.index[symbol.node], symbol) for symbol in sorted(symbols)}
+        symbols = sorted(self._own_scope(plan).taken | self.uses[plan].free)
+        here = ((symbol, scope.events.get(self.graph.mask(symbol.node))) for symbol in symbols)
+        return {symbol: event.value for symbol, event in here if event}
 
     def _define_shared_parts(self, plan: Plan) -> None:
         plans = list(plan.bottom_up())
@@ -170,7 +179,7 @@ class Writer:
         height: dict[Plan, int] = {}
         for shared in plans:
             height[shared] = 1 + max((height[part] for part in shared.parts), default=0)
-            if (users[shared] > 1 and shared.size > 2) or height[shared] > 60:
+            if (users[shared] > 1 and shared.size > 2) or height[shared] > _DEEPEST_WRITTEN_OUT:
                 body = self.formula(shared, self._own_scope(shared))
                 parameters = sorted(body.free, key=lambda symbol: self.graph.index[symbol.node])
                 self.uses[shared] = Use(Definition(parameters, body), tuple(parameters))
@@ -182,6 +191,10 @@ class Writer:
             chain = self.chain(plan, self._own_scope(plan)).then(Rule.DEFINITION, use)
             self.lemma_names[plan] = f"L{len(lemmas) + 1}"
             lemmas.append(Lemma(self.lemma_names[plan], chain.start, tuple(chain.steps)))
+
+
+def _combined(plan: Plan, parts: list[Expr]) -> Expr:
+    return Ratio(*parts) if plan.move is Move.RATIO else product(parts)
 
 
 def _in_print_order(plan: Plan) -> Sequence[Plan]:
