@@ -63,6 +63,14 @@ def mutations(module):
                     yield node, node.left
 
 
+class Replacer(ast.NodeTransformer):
+    def __init__(self, old, new):
+        self.old, self.new = old, new
+
+    def visit(self, node):
+        return self.new if node is self.old else self.generic_visit(node)
+
+
 def survives(name, number):
     """In a fresh process: load the kernel with one mutation, and run its tests."""
     for current in KERNEL:
@@ -70,12 +78,8 @@ def survives(name, number):
         tree = ast.parse(Path(module.__file__).read_text("utf-8"))
         if current == name:
             old, new = list(mutations(tree))[number]
-            replacer = type(
-                "Replacer",
-                (ast.NodeTransformer,),
-                {"visit": lambda self, node: new if node is old else self.generic_visit(node)},
-            )  # noqa: B023
-            exec(compile(ast.fix_missing_locations(replacer().visit(tree)), module.__file__, "exec"), vars(module))
+            mutant = ast.fix_missing_locations(Replacer(old, new).visit(tree))
+            exec(compile(mutant, module.__file__, "exec"), vars(module))
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     return (
         pytest.main(["-xq", "-p", "no:cacheprovider", "--tb=no", "--assert=plain", str(TESTS / "test_kernel.py")]) == 0

@@ -9,8 +9,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Hashable
 from fractions import Fraction
-from itertools import chain
-from itertools import product as choices
+from itertools import chain, product as choices
 from math import prod
 from typing import NamedTuple
 
