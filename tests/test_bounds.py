@@ -373,10 +373,10 @@ def test_a_missing_column_is_a_hidden_node():
 
 
 def test_past_a_limit_the_program_is_relaxed_and_then_refused(monkeypatch):
-    units = Units(INSTRUMENT, 0, 3)
+    units = Skewed(INSTRUMENT, 1, 3)
     table = table_of(units)
     widths = []
-    for steps in (400_000, 800, 60):
+    for steps in (400_000, 800, 130):
         monkeypatch.setattr(diagram, "STEPS", diagram.STEPS._replace(most=steps))
         result = dc.bounds(INSTRUMENT, "ATE(X,Y)", table)
         assert result.sharp == (not widths) and result.lower < units.value(result.query, {}) < result.upper

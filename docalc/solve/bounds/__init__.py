@@ -11,10 +11,10 @@ from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from typing import Any
 
-from docalc.data import intervals
 from docalc.data.domains import Domains
+from docalc.data.estimation import intervals
+from docalc.data.estimation.studies import read_studies, tables_of
 from docalc.data.model import Model
-from docalc.data.studies import read_studies, tables_of
 from docalc.data.table import Table
 from docalc.errors import DataError, LimitError, QueryError, listing
 from docalc.graph.graph import Graph

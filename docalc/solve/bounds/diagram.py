@@ -36,7 +36,8 @@ class Diagram:
     def __init__(self, shape: Shape, steps: int) -> None:
         """`steps` counts the work done so far, on other diagrams too."""
         sizes, patterns = shape
-        self.steps = steps
+        self.steps = steps + len(sizes) * len(patterns) // 256  # for the masks below
+        STEPS.check(self.steps)
         self.branches: list[Branch] = []
         self.leaving: list[range] = []
         self.completing: list[list[int]] = [[] for _ in patterns]

@@ -9,7 +9,7 @@ import numpy as np
 
 from docalc.data.counts import Array
 from docalc.solve.bounds.fitting import ROUNDING, Fitter
-from docalc.solve.bounds.polynomials import estimate
+from docalc.solve.bounds.polynomials import estimate, is_constant
 from docalc.solve.bounds.program import DENOMINATOR, FIRST_CONSTRAINT, NUMERATOR, Program
 from docalc.solve.bounds.simplex import Matrix, Simplex, too_hard
 
@@ -85,6 +85,8 @@ class Solver:
             self._fitter = self._fitter or Fitter(self.program, self._simplex)
             weights, moved = self._fitter.fitted(weights, relax=relax)
             ends = self._ends(weights)
+        if ends is None and is_constant(self.program.polynomials[DENOMINATOR]):
+            raise too_hard("the weights span too many orders of magnitude")
         return None if ends is None else Range(*ends, float(moved) if moved > ROUNDING else 0.0, weights)
 
     def _ends(self, weights: Array) -> tuple[End, End] | None:

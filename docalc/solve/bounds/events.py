@@ -27,7 +27,7 @@ class Events:
     def probability(self, events: Iterable[Event]) -> Polynomial:
         """The probability that all the events hold. Their values are stated."""
         if (key := frozenset(events)) not in self._done:
-            worlds = Worlds(self._graph, key)
+            worlds = Worlds(self._graph, sorted(key, key=str))  # sorted, or the columns' order would follow the hashes
             self._done[key] = {} if worlds.clashes else self._summed(worlds)
         return self._done[key]
 

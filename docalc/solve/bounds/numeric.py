@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from docalc.data import intervals
 from docalc.data.counts import Array
-from docalc.data.intervals import Interval
+from docalc.data.estimation import intervals
+from docalc.data.estimation.intervals import Interval
 from docalc.data.progress import progress
 from docalc.errors import LimitError, listing
 from docalc.language.tree import Expr
@@ -112,7 +112,9 @@ class Numeric:
         lower, upper = (solved.program.flows(end.point) for end in solved.range[:2] if end.point is not None)
         return Attaining(self.question.graph, self.tables, reduced, settled, (lower, upper))
 
-    def _solved(self, stage: Stage, query: Expr, *, relax: bool, replicates: int = 0, first: int = 0) -> _Solved:
+    def _solved(
+        self, stage: Stage, query: Expr, *, relax: bool, replicates: int = 0, first: Form = Form.INDEPENDENT
+    ) -> _Solved:
         """In the first form, from `first` on, that is within the limits."""
         counted = Counted(self.question.pooled(stage.graph), self.tables, replicates=replicates, seed=self.seed)
         broken = counted.broken_independences(stage.graph, relax=relax)
@@ -124,10 +126,9 @@ class Numeric:
         def in_form(form: Form) -> _Solved:
             program = posed.program(form)
             found, ends, facts = _ranges(program, len(posed.facts), replicates, relax)
-            pinched = bool(
-                facts is not None and not relax and Fitter(program, Simplex()).breaks_inequality(program.weights[:, 0])
-            )
+            pinched = False
             if facts is not None:
+                pinched = not relax and Fitter(program, Simplex()).breaks_inequality(program.weights[:, 0])
                 # The query holds some of these numbers too. It must hold the same, or a probability could pass 1.
                 moved, fitted = found.moved if found else 0.0, facts if replicates else facts[:, 0].tolist()
                 program = pose(dict(zip(posed.patterns, fitted, strict=True))).program(form)

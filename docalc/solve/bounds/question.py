@@ -46,17 +46,17 @@ class Question:
             raise DataError(f"The data have no column {listing(missing)}, which the query or an assumption names.")
         self.graph = reduction.onto(graph, in_sources | in_query)
         own = [Source(self.graph, source) for source in sources]
-        # A source that is no product of c-factors is expanded like a term of the query.
-        asked += [v for source, each in zip(own, seen, strict=True) if not source.factorises for v in each]
         self._named, self._treated = _nodes(self.graph, asked)
         for source in sources:
             _, do, given = roles(self.graph, source)
             self._named |= do | given
         self.is_plain = len(own) == 1 and own[0].outcomes == self.graph.all
         """Whether there is just one table, of all the nodes."""
-        self.factorises = all(source.factorises for source in own)
-        is_reducible = self.factorises or any(s.outcomes == self.graph.measured and s.factorises for s in own)
-        self._needed = reduction.needed(self.graph, self._named, self._treated) if is_reducible else self.graph.all
+        # A source that is no product of c-factors is expanded like a term of the query.
+        expanded = [v for source, each in zip(own, seen, strict=True) if not source.factorises for v in each]
+        named, treated = _nodes(self.graph, asked + expanded)
+        is_reducible = not expanded or any(s.outcomes == self.graph.measured and s.factorises for s in own)
+        self._needed = reduction.needed(self.graph, self._named | named, treated) if is_reducible else self.graph.all
 
     def answers(self, solve: Callable[[Stage], Answer]) -> Iterator[Answer]:
         """One for each graph whose program is within the limits, finest first. Bounds on any of them hold."""
@@ -66,7 +66,10 @@ class Question:
                 yield solve(Stage(reduction.onto(self.graph, kept), self.graph.names(self._needed & ~kept)))
                 answered = True
         if not answered:
-            yield solve(self.coarsest)
+            try:
+                yield solve(self.coarsest)
+            except LimitError as error:
+                raise LimitError(f"{error} A query over fewer nodes, values or worlds needs less.") from None
 
     @cached_property
     def coarsest(self) -> Stage:

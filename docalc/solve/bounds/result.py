@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from docalc.data.estimation.intervals import Interval
 from docalc.data.evaluation import ValueTable, aligned, shown
-from docalc.data.intervals import Interval
 from docalc.display import Displayable
 from docalc.language.claims import Claim
 from docalc.language.tree import Expr

@@ -11,9 +11,10 @@ from typing import NamedTuple
 import numpy as np
 
 from docalc import limits
-from docalc.data import intervals
 from docalc.data.counts import Array, number_cells
-from docalc.data.studies import read_studies
+from docalc.data.estimation import intervals
+from docalc.data.estimation.association import Strata
+from docalc.data.estimation.studies import read_studies
 from docalc.data.table import Table
 from docalc.errors import DataError
 from docalc.graph.graph import Graph
@@ -25,7 +26,7 @@ from docalc.solve.bounds.fitting import RELAX_ADVICE, ROUNDING, WITHOUT_SAMPLE_S
 from docalc.solve.bounds.polynomials import STEPS, Weight
 from docalc.solve.bounds.sources import Cell, Conditional, Source
 
-_FALSE_ALARMS = 1e-6
+_FALSE_ALARMS = 1e-8
 _FEW_OUTCOMES = 64
 
 
@@ -136,8 +137,8 @@ class Counted:
                 if others := [node for node in earlier if node not in given]:
                     left, right, under = (frozenset(map(Variable, side)) for side in (outcomes, others, given))
                     claim = Independence(left, right, under)
-                    gap, by_chance = self._difference(source, outcomes, given, earlier)
-                    if not (relax or by_chance or gap <= WITHOUT_SAMPLE_SIZE):
+                    gap, is_gross = self._difference(source, given, others, outcomes)
+                    if is_gross and not relax:
                         raise DataError(
                             f"No model of the graph fits {source.whole if len(self.sources) > 1 else 'the table'}: "
                             f"the graph implies {claim}, which is off by {gap:.3g}. Check the graph. {RELAX_ADVICE}"
@@ -146,15 +147,13 @@ class Counted:
                 earlier += outcomes
         return broken
 
-    def _difference(
-        self, source: Source, outcome: tuple[str, ...], few: tuple[str, ...], many: tuple[str, ...]
-    ) -> tuple[float, bool]:
-        """How far P(outcome | many) is from P(outcome | few), and whether Chernoff's bound allows that in each cell."""
-        cells = self._totals(source, many + outcome)[1]
-        groups = (self._totals(source, nodes) for nodes in (many + outcome, many, few + outcome, few))
-        joint, size, pooled, pool = (totals[group[cells], 0] for group, _, totals in groups)
-        seen, expected = joint / size, pooled / pool
-        gap = float(np.maximum(seen - expected, 0) @ size / joint.sum())
-        both, under = np.clip([[seen, 1 - seen], [expected, 1 - expected]], 1e-300, 1)
-        surprise = size * (both * np.log(both / under)).sum(0)
-        return gap, bool(self._counts[source].sample_size and surprise.max() < np.log(len(cells) / _FALSE_ALARMS))
+    def _difference(self, source: Source, *sides: Sequence[str]) -> tuple[float, bool]:
+        """How far the second set of nodes is from independent of the third given the first, and if that is too far."""
+        _, first, totals = self._totals(source, [node for nodes in sides for node in nodes])
+        stratum, x, y = (self._totals(source, nodes)[0][first] for nodes in sides)
+        strata = Strata(stratum, x, y, totals[:, 0])
+        gap = strata.distance()
+        if gap <= WITHOUT_SAMPLE_SIZE or not self._counts[source].sample_size:
+            return gap, gap > WITHOUT_SAMPLE_SIZE
+        test = strata.test(matters_below=_FALSE_ALARMS)
+        return gap, test is not None and test.p_value < _FALSE_ALARMS
