@@ -1,0 +1,30 @@
+site_name: docalc
+theme: readthedocs
+markdown_extensions: [tables, fenced_code]
+nav:
+  - index.md
+  - Tutorials:
+      - identify.md
+      - verify.md
+      - testing.md
+      - lucas.md
+  - Guides:
+      - criteria.md
+      - data.md
+      - evaluate.md
+      - bounds.md
+      - fusion.md
+      - models.md
+      - remedies.md
+      - stepwise.md
+      - pictures.md
+  - Reference:
+      - graphs.md
+      - language.md
+      - api.md
+      - cli.md
+      - formats.md
+      - limits.md
+      - architecture.md
+      - performance.md
+      - comparison.md
