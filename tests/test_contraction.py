@@ -10,12 +10,12 @@ import pytest
 from naive import assert_agrees, random_expression, units_in
 
 import docalc as dc
-from docalc.data import contraction
 from docalc.data.counts import Counts
-from docalc.data.empirical import Empirical
+from docalc.data.estimation.empirical import Empirical
+from docalc.data.estimation.studies import read_studies, tables_of
 from docalc.data.evaluation import Evaluator
-from docalc.data.studies import read_studies, tables_of
-from docalc.data.tensors import Tensor
+from docalc.data.tensors import contraction
+from docalc.data.tensors.dense import Tensor
 from docalc.graph.variables import Symbol
 from docalc.language import tree
 

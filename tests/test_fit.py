@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 import sympy
 
-from docalc.data.association import Strata, chi_squared_tail
+from docalc.data.estimation.association import Strata, chi_squared_tail
 from docalc.data.table import Table
 from docalc.errors import DataError
 from docalc.graph.graph import Graph

@@ -20,7 +20,8 @@ import pyarrow as pa
 import pytest
 import sympy
 
-from docalc.data import files, progress
+from docalc.data import progress
+from docalc.data.reading import files
 from docalc.data.table import Table
 from docalc.errors import DataError, DocalcError
 
@@ -38,9 +39,9 @@ def read(request, tmp_path, monkeypatch):
     """Read text by each of the routes that files of different sizes take."""
     if request.param != "held":
         monkeypatch.setattr(files, "SMALL_BYTES", -1)
-        monkeypatch.setattr("docalc.data.scan._REPEATS", 0 if request.param == "by whole lines" else 10**9)
+        monkeypatch.setattr("docalc.data.reading.scan._REPEATS", 0 if request.param == "by whole lines" else 10**9)
     if "short" in request.param:
-        monkeypatch.setattr("docalc.data.scan.SAMPLE_ROWS", 1)
+        monkeypatch.setattr("docalc.data.reading.scan.SAMPLE_ROWS", 1)
 
     def read(text, name="data.csv", **options):
         path = tmp_path / name

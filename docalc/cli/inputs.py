@@ -155,7 +155,7 @@ def _source(word: str) -> tuple[str | None, str]:
 
 
 def _tables(graph: Graph, paths: list[str], options: Namespace) -> list[Table]:
-    from docalc.data.files import open_file, source_in
+    from docalc.data.reading.files import open_file, source_in
     from docalc.data.table import Table
 
     weights = options.weight or [None]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from contextlib import suppress
 from fractions import Fraction
 
-from docalc.data.tensors import Place, Recoded
+from docalc.data.tensors.dense import Place, Recoded
 from docalc.errors import DataError, QueryError, listing
 from docalc.graph.variables import Symbol, Value
 from docalc.language.tree import magnitude

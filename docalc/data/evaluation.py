@@ -15,11 +15,10 @@ from typing import Any, Protocol, TypeAlias
 import numpy as np
 
 from docalc import limits
-from docalc.data.contraction import contract, pointwise, quotient, whole
 from docalc.data.counts import Array
 from docalc.data.domains import Domains
-from docalc.data.sparse import ADVICE, Factor, Flag, sizes_of
-from docalc.data.tensors import (
+from docalc.data.tensors.contraction import contract, pointwise, quotient, whole
+from docalc.data.tensors.dense import (
     UNBOUNDED,
     Axis,
     Cells,
@@ -32,6 +31,7 @@ from docalc.data.tensors import (
     where_defined,
     with_causes,
 )
+from docalc.data.tensors.sparse import ADVICE, Factor, Flag, sizes_of
 from docalc.display import Displayable
 from docalc.errors import DataError
 from docalc.graph.variables import Symbol, Value, joined, reading_order, substitute_events, substitute_world

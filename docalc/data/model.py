@@ -14,8 +14,8 @@ import numpy as np
 from docalc.data.counts import Array
 from docalc.data.domains import Domains
 from docalc.data.evaluation import Evaluator, ValueTable
-from docalc.data.mechanisms import Chances, Network, Response
-from docalc.data.sparse import Factor
+from docalc.data.models.mechanisms import Chances, Network, Response
+from docalc.data.tensors.sparse import Factor
 from docalc.display import Displayable
 from docalc.errors import DataError, listing, suggestion
 from docalc.graph.graph import Graph
@@ -137,7 +137,7 @@ class Model(Displayable):
 
         A node has its declared values, or else 0 to `levels` - 1. A mapping gives the counts other than two.
         """
-        from docalc.data.builders import random_model
+        from docalc.data.models.builders import random_model
 
         return random_model(graph, seed, levels)
 
@@ -153,7 +153,7 @@ class Model(Displayable):
         The graph follows from the parameters. A node's values are those that its function returns, unless
         `domains` lists them. True and False are 1 and 0.
         """
-        from docalc.data.builders import from_functions
+        from docalc.data.models.builders import from_functions
 
         return from_functions(functions, noise, domains or {})
 
@@ -163,14 +163,14 @@ class Model(Displayable):
 
         Several parents' values are a tuple, in the order of `graph.nodes`.
         """
-        from docalc.data.builders import from_tables
+        from docalc.data.models.builders import from_tables
 
         return from_tables(graph, tables)
 
     @staticmethod
     def read(path: str | PathLike[str], *, encoding: str = "utf-8-sig") -> Model:
         """Read a causal Bayesian network from a BIF file."""
-        from docalc.data.bif import read_bif
+        from docalc.data.models.bif import read_bif
 
         return read_bif(path, encoding)
 
@@ -219,18 +219,18 @@ class Model(Displayable):
 
     def table(self, source: str | Expr | None = None) -> Table:
         """The exact distribution of the observed nodes, or that of a source such as "P(Y,Z|do(X))"."""
-        from docalc.data.sampling import exact_table
+        from docalc.data.models.sampling import exact_table
 
         return exact_table(self, source)
 
     def sample(self, size: int, *, seed: int = 0, source: str | Expr | None = None) -> Table:
         """So many units' observed nodes, or those of a source, whose `do` nodes are randomised uniformly."""
-        from docalc.data.sampling import sampled_table
+        from docalc.data.models.sampling import sampled_table
 
         return sampled_table(self, size, seed, source)
 
     def __str__(self) -> str:
-        from docalc.data.model_text import model_text
+        from docalc.data.models.text import model_text
 
         return model_text(self)
 

@@ -11,11 +11,11 @@ from typing import Any, Literal, TypeAlias, TypedDict, Unpack
 import numpy as np
 
 from docalc import limits
-from docalc.data.bins import checked_bins
-from docalc.data.cells import is_number, text_of
 from docalc.data.counts import Counts, number_cells
-from docalc.data.groups import Column, InMemory, Request, Source
-from docalc.data.tally import Tally
+from docalc.data.reading.bins import checked_bins
+from docalc.data.reading.cells import is_number, text_of
+from docalc.data.reading.groups import Column, InMemory, Request, Source
+from docalc.data.reading.tally import Tally
 from docalc.display import Displayable
 from docalc.errors import DataError, listing, suggestion
 
@@ -88,7 +88,7 @@ class Table(Displayable):
         **options: Unpack[Options],
     ) -> Table:
         """Open CSV, TSV (either may be gzipped), Parquet or a workbook; "-" is standard input."""
-        from docalc.data.files import open_file, source_in
+        from docalc.data.reading.files import open_file, source_in
 
         if not isinstance(path, str | os.PathLike):
             raise DataError(
@@ -101,7 +101,7 @@ class Table(Displayable):
     @staticmethod
     def from_frame(frame: Any, **options: Unpack[Options]) -> Table:
         """Use a pandas, polars, PyArrow, DuckDB, Dask or Spark frame, without copying it. Leave it unchanged after."""
-        from docalc.data.frames import Frame
+        from docalc.data.reading.frames import Frame
 
         return Table(Frame(frame), "The frame", options)
 
@@ -209,7 +209,7 @@ class Table(Displayable):
 
     def to_frame(self, backend: str = "pandas") -> Any:
         """The rows, uncleaned, in a "pandas", "polars" or "pyarrow" frame. Equal rows may come together."""
-        from docalc.data.frames import frame_of
+        from docalc.data.reading.frames import frame_of
 
         named = tuple(self._header.index(column) for column in dict.fromkeys(self._header) if column)
         groups = self._tally.source.group(Request(named))

@@ -5,9 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any
 
-from docalc.data.empirical import Stratum
+from docalc.data.estimation.empirical import Stratum
+from docalc.data.estimation.intervals import Interval
 from docalc.data.evaluation import Labels, ValueTable, aligned, shown
-from docalc.data.intervals import Interval
 from docalc.display import Displayable
 from docalc.errors import DataError, QueryError
 from docalc.graph.variables import joined

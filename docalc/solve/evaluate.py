@@ -9,18 +9,25 @@ from typing import Any, Final
 
 import numpy as np
 
-from docalc.data.contraction import whole
 from docalc.data.counts import Array
 from docalc.data.domains import Domains
-from docalc.data.empirical import REPLICATE, Empirical, source_of
+from docalc.data.estimation.empirical import REPLICATE, Empirical, source_of
+from docalc.data.estimation.intervals import (
+    Interval,
+    Resample,
+    check_request,
+    percentile_interval,
+    resamples,
+    why_no_interval,
+)
+from docalc.data.estimation.means import averaged_nodes, by_moments
+from docalc.data.estimation.studies import columns_of, read_studies, tables_of
 from docalc.data.evaluation import Distribution, Evaluator, Labels, ValueTable
-from docalc.data.factoring import tidied
-from docalc.data.intervals import Interval, Resample, check_request, percentile_interval, resamples, why_no_interval
-from docalc.data.means import averaged_nodes, by_moments
 from docalc.data.model import Model
-from docalc.data.sparse import Factor
-from docalc.data.studies import columns_of, read_studies, tables_of
 from docalc.data.table import Table
+from docalc.data.tensors.contraction import whole
+from docalc.data.tensors.factoring import tidied
+from docalc.data.tensors.sparse import Factor
 from docalc.errors import DataError, QueryError, listing
 from docalc.graph.graph import Graph
 from docalc.graph.variables import Event, Symbol, joined, reading_order

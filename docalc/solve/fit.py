@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 from itertools import islice
 
-from docalc.data.association import Strata
 from docalc.data.counts import Counts
+from docalc.data.estimation.association import Strata
 from docalc.data.progress import progress
 from docalc.data.table import Table
 from docalc.display import Displayable

@@ -15,9 +15,9 @@ import numpy as np
 from hypothesis import HealthCheck, Phase, Verbosity, find, settings, strategies as st
 from hypothesis.errors import NoSuchExample
 
-from docalc.data.contraction import whole
 from docalc.data.evaluation import Evaluator
 from docalc.data.model import Model
+from docalc.data.tensors.contraction import whole
 from docalc.display import Displayable
 from docalc.errors import QueryError
 from docalc.graph.graph import Graph

@@ -15,10 +15,10 @@ import numpy as np
 from docalc import limits
 from docalc.data.domains import Domains, as_number, same_number
 from docalc.data.evaluation import aligned
-from docalc.data.mechanisms import Response
 from docalc.data.model import Model
-from docalc.data.sparse import Factor
-from docalc.data.tensors import Tensor
+from docalc.data.models.mechanisms import Response
+from docalc.data.tensors.dense import Tensor
+from docalc.data.tensors.sparse import Factor
 from docalc.errors import QueryError, listing
 from docalc.graph.graph import Graph
 from docalc.graph.variables import Event, Setting, Symbol, label, quoted, reading_order

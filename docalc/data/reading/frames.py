@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING, Any
 import narwhals as nw
 import numpy as np
 
-from docalc.data.cells import missing_among, text_of
 from docalc.data.counts import Array, code_type
-from docalc.data.groups import SAMPLE_ROWS, Column, Groups, InMemory, Request, representatives
+from docalc.data.reading.cells import missing_among, text_of
+from docalc.data.reading.groups import SAMPLE_ROWS, Column, Groups, InMemory, Request, representatives
 from docalc.errors import DataError
 
 if TYPE_CHECKING:
-    from docalc.data.files import File
+    from docalc.data.reading.files import File
 
 _SUMS = ("weights", "totals", "squares", "parts")
 
@@ -96,7 +96,7 @@ class Parquet(Frame):
     def _opened(self) -> Iterator[Any]:
         import duckdb
 
-        from docalc.data.engine import cursor, only
+        from docalc.data.reading.engine import cursor, only
 
         self._file.require_unchanged()
         try:

@@ -6,7 +6,7 @@ weight, and `sum_y f(y)` is f with the weight. `empirical.MOMENTS` makes those f
 
 from __future__ import annotations
 
-from docalc.data.empirical import MOMENTS
+from docalc.data.estimation.empirical import MOMENTS
 from docalc.graph.variables import Symbol, Value
 from docalc.language import tree
 from docalc.language.tree import Definition, Expr, Magnitude, Term

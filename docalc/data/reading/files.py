@@ -13,8 +13,8 @@ from itertools import chain, islice
 from typing import Any
 
 from docalc import limits
-from docalc.data.groups import InMemory, Source
-from docalc.data.layout import HEAD_ROWS, Layout, find_separator, find_table, split_lines
+from docalc.data.reading.groups import InMemory, Source
+from docalc.data.reading.layout import HEAD_ROWS, Layout, find_separator, find_table, split_lines
 from docalc.errors import DataError, listing, suggestion
 
 SMALL_BYTES = 250_000
@@ -110,7 +110,7 @@ def source_in(file: File, encoding: str, separator: str | None, sheet: str | int
     if sheet is not None:
         raise DataError(f"{file.name} is no workbook, so it has no sheet {sheet}.")
     if file.magic == b"PAR1":
-        from docalc.data.frames import Parquet
+        from docalc.data.reading.frames import Parquet
 
         return Parquet(file), None
     if separator is not None and (len(separator) != 1 or separator in '"\r\n'):
@@ -122,7 +122,7 @@ def source_in(file: File, encoding: str, separator: str | None, sheet: str | int
     with file.layout(encoding, separator) as (layout, separator):
         if file.size <= SMALL_BYTES and not file.gzipped:
             return _held(layout, "line"), separator
-        from docalc.data.scan import LargeText
+        from docalc.data.reading.scan import LargeText
 
         return LargeText(file, encoding, separator, layout), separator
 

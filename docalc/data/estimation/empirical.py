@@ -8,14 +8,14 @@ from typing import Final, NamedTuple
 
 import numpy as np
 
-from docalc.data import contraction
 from docalc.data.counts import Array, add_up, number_cells
 from docalc.data.domains import Domains
-from docalc.data.factoring import tidied
-from docalc.data.intervals import Resample
-from docalc.data.sparse import Factor, listing, scattered
-from docalc.data.studies import Study
-from docalc.data.tensors import Axis, Cells, Place, Tensor, placed
+from docalc.data.estimation.intervals import Resample
+from docalc.data.estimation.studies import Study
+from docalc.data.tensors import contraction
+from docalc.data.tensors.dense import Axis, Cells, Place, Tensor, placed
+from docalc.data.tensors.factoring import tidied
+from docalc.data.tensors.sparse import Factor, listing, scattered
 from docalc.errors import DataError
 from docalc.graph.graph import Graph
 from docalc.graph.variables import Symbol, Value

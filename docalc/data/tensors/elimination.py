@@ -8,7 +8,7 @@ from itertools import combinations
 from math import prod
 from typing import Final, NamedTuple, TypeAlias
 
-from docalc.data.tensors import Axis, Sizes
+from docalc.data.tensors.dense import Axis, Sizes
 
 _WORTH_A_SECOND_PLAN: Final = 1 << 19
 _WIDEST: Final = 64

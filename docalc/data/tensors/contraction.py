@@ -13,11 +13,11 @@ from typing import Any, Final
 import numpy as np
 
 from docalc import limits
-from docalc.data import sparse
 from docalc.data.counts import Array
-from docalc.data.elimination import elimination_plan
-from docalc.data.sparse import ADVICE, Factor, Flag, Rows, Sparse, sizes_of
-from docalc.data.tensors import Axis, Cells, Sizes, Tensor, divided, times
+from docalc.data.tensors import sparse
+from docalc.data.tensors.dense import Axis, Cells, Sizes, Tensor, divided, times
+from docalc.data.tensors.elimination import elimination_plan
+from docalc.data.tensors.sparse import ADVICE, Factor, Flag, Rows, Sparse, sizes_of
 
 SMALL: Final = 1 << 16
 """A tensor of up to this many cells is always held whole."""

@@ -14,8 +14,8 @@ import numpy as np
 
 from docalc import limits
 from docalc.data.counts import Array
-from docalc.data.mechanisms import Chances, Response
 from docalc.data.model import Model, domains_of, label_of
+from docalc.data.models.mechanisms import Chances, Response
 from docalc.errors import DataError, listing, suggestion
 from docalc.graph.graph import Graph
 from docalc.graph.variables import reading_order

@@ -13,8 +13,8 @@ import numpy as np
 from lark import Token
 
 from docalc import limits
-from docalc.data.mechanisms import Chances
 from docalc.data.model import ROUNDING, Model
+from docalc.data.models.mechanisms import Chances
 from docalc.errors import DataError, DocalcError, ParseError, listing, suggestion
 from docalc.graph.graph import Graph
 from docalc.graph.syntax import error_at, parse_text, parser

@@ -11,11 +11,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from docalc import limits
-from docalc.data.contraction import contract, pointwise, whole
 from docalc.data.counts import Array
 from docalc.data.domains import Domains
-from docalc.data.sparse import Factor
-from docalc.data.tensors import Axis, Cells, Place, Tensor, placed
+from docalc.data.tensors.contraction import contract, pointwise, whole
+from docalc.data.tensors.dense import Axis, Cells, Place, Tensor, placed
+from docalc.data.tensors.sparse import Factor
 from docalc.errors import QueryError
 from docalc.graph.graph import Graph
 from docalc.graph.variables import Event

@@ -8,9 +8,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from docalc.data.cells import text_of
 from docalc.data.counts import Array
-from docalc.data.groups import Column
+from docalc.data.reading.cells import text_of
+from docalc.data.reading.groups import Column
 from docalc.errors import DataError
 from docalc.limits import Limit
 

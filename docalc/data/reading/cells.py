@@ -13,7 +13,7 @@ from unicodedata import normalize
 import numpy as np
 
 from docalc.data.counts import Array
-from docalc.data.groups import BadCell
+from docalc.data.reading.groups import BadCell
 from docalc.errors import DocalcError
 
 _MISSING = frozenset({"", "na", "n/a", "n.a.", "#n/a", "#na", "<na>", "nan", "nat", "null", "\\n"})
@@ -133,7 +133,7 @@ def _value(cell: Any, mark: str | None, exact: bool, symbols: bool) -> Any:
         raise BadCell(cell, f"{text} is no number with the decimal mark '{mark}' of this column. Use one mark.")
     if not symbols or _DATE.fullmatch(text) or text.lower() in ("inf", "-inf", "infinity", "oo", "zoo"):
         raise BadCell(cell, f"{text!r} is not a number.")
-    from docalc.data.arithmetic import calculated
+    from docalc.data.reading.arithmetic import calculated
 
     try:
         value = calculated(text.replace("−", "-"))

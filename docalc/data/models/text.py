@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from docalc.data.evaluation import aligned, shown
-from docalc.data.mechanisms import Chances
 from docalc.data.model import Model
+from docalc.data.models.mechanisms import Chances
 
 
 def model_text(model: Model) -> str:

@@ -10,7 +10,7 @@ import numpy as np
 
 from docalc import limits
 from docalc.data.counts import Array, add_up, number_cells
-from docalc.data.tensors import Axis, Cells, Place, Recoded, Sizes, Tensor, divided, times
+from docalc.data.tensors.dense import Axis, Cells, Place, Recoded, Sizes, Tensor, divided, times
 
 ADVICE: Final = "State values for some symbols, or use fewer or coarser covariates."
 JOINED = limits.Limit(limits.CELLS.most // 5, "strata to join")

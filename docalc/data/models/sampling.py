@@ -9,14 +9,14 @@ from typing import Final
 import numpy as np
 
 from docalc import limits
-from docalc.data.contraction import whole
 from docalc.data.counts import Array, Counts, code_type
+from docalc.data.estimation.intervals import check_seed
+from docalc.data.estimation.studies import columns_of
 from docalc.data.evaluation import Evaluator
-from docalc.data.intervals import check_seed
-from docalc.data.mechanisms import Chances
 from docalc.data.model import Model
-from docalc.data.studies import columns_of
+from docalc.data.models.mechanisms import Chances
 from docalc.data.table import Table
+from docalc.data.tensors.contraction import whole
 from docalc.errors import DataError
 from docalc.language.sources import observational, read_source, roles
 from docalc.language.tree import Expr, Term

@@ -11,9 +11,9 @@ from unicodedata import normalize
 
 import numpy as np
 
-from docalc.data.cells import decimal_mark, is_number, number_in, text_of
 from docalc.data.counts import Array, code_type
-from docalc.data.groups import BadCell, Column
+from docalc.data.reading.cells import decimal_mark, is_number, number_in, text_of
+from docalc.data.reading.groups import BadCell, Column
 from docalc.graph.variables import reading_order
 
 VERBATIM = "name the column in verbatim= (--verbatim)"

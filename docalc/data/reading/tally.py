@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from docalc.data.bins import binned, quantile_cuts
-from docalc.data.cells import decimal_mark, missing_among, read_numbers, text_of
 from docalc.data.counts import Array, Counts, code_type
-from docalc.data.groups import BadCell, Column, Groups, Request, Source
-from docalc.data.labels import TOTAL, VERBATIM, is_continuous, levels_of, refuse_slip, refuse_totals
+from docalc.data.reading.bins import binned, quantile_cuts
+from docalc.data.reading.cells import decimal_mark, missing_among, read_numbers, text_of
+from docalc.data.reading.groups import BadCell, Column, Groups, Request, Source
+from docalc.data.reading.labels import TOTAL, VERBATIM, is_continuous, levels_of, refuse_slip, refuse_totals
 from docalc.errors import DataError, listing
 
 

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
-from docalc.data.cells import is_number, text_of
+from docalc.data.reading.cells import is_number, text_of
 from docalc.errors import DataError
 
 Numbered = tuple[int, list[Any]]

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from docalc.data.counts import Array, Counts, number_cells
+from docalc.data.estimation.studies import Study
 from docalc.data.progress import progress
-from docalc.data.studies import Study
 from docalc.errors import QueryError
 from docalc.limits import Limit
 

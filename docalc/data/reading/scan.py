@@ -1,6 +1,6 @@
 """A text file too large to hold, grouped by DuckDB as it streams by.
 
-DuckDB guesses nothing here: every cell is text, and the layout comes from `docalc.data.layout`. A file that it cannot
+DuckDB guesses nothing here: every cell is text, and the layout comes from `docalc.data.reading.layout`. A file that it cannot
 take as it stands is first copied through Python's reader, so the size of a file never changes what it means.
 """
 
@@ -18,11 +18,11 @@ import duckdb
 import numpy as np
 
 from docalc.data.counts import Array, code_type
-from docalc.data.engine import cursor, literal, only
-from docalc.data.files import File, Scratch
-from docalc.data.groups import SAMPLE_ROWS, Column, Groups, InMemory, Request, representatives
-from docalc.data.layout import Layout, data_rows, is_blank, split_lines
 from docalc.data.progress import progress
+from docalc.data.reading.engine import cursor, literal, only
+from docalc.data.reading.files import File, Scratch
+from docalc.data.reading.groups import SAMPLE_ROWS, Column, Groups, InMemory, Request, representatives
+from docalc.data.reading.layout import Layout, data_rows, is_blank, split_lines
 from docalc.errors import DataError
 
 _FEW_LINES = 50_000

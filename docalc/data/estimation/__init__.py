@@ -1,0 +1,1 @@
+"""From the counts of studies to probabilities, means, intervals and tests."""

@@ -1,0 +1,1 @@
+"""What stands behind `Model`: its mechanisms, and ways to build, sample and print one."""

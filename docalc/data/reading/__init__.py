@@ -1,0 +1,1 @@
+"""From files and frames to clean counts. `Table` is the way in."""

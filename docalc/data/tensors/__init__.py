@@ -1,0 +1,1 @@
+"""Dense and sparse tensors with named axes, and their contraction."""
