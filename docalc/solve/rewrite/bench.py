@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from itertools import product as choices
 from typing import Final, TypeAlias
 
+from docalc import limits
 from docalc.calculus.kernel import Verdict, check
 from docalc.calculus.steps import HOLE, Context, Rule, Step, fill
 from docalc.errors import QueryError
@@ -17,7 +18,7 @@ from docalc.language.tree import Expr, Sum, Term, Use, summed
 from docalc.solve.chain import Chain, in_children
 
 Instance: TypeAlias = tuple[tuple[Symbol, Value], ...]
-DEFAULT_BUDGET: Final = 200_000
+DEFAULT_BUDGET: Final = 100_000
 
 
 class Exhausted(Exception):
@@ -68,7 +69,7 @@ class Bench:
             return None
         if rule is Rule.ASSUMPTION and source is None:
             return first(self.step(rule, left, right, *use) for use in self._uses_of_assumptions(left, right))
-        self.budget.spend(weight(left) + weight(right))
+        self.budget.spend(weight(left) + weight(right) + len(self.graph.order) // 64)
         step = Step(rule, left, right, (summed(self.bound, HOLE),), source, values)
         verdict = check(self.graph, step, self.assumptions, self.lemmas)
         if verdict.holds:
@@ -76,6 +77,11 @@ class Bench:
         if verdict.shaped:
             self.refusals.append(verdict)
         return None
+
+    def together(self, parent: Expr, chains: Sequence[Chain]) -> Chain:
+        """The chains as the children of `parent`. Each step then has all the others around it."""
+        self.budget.spend((32 + len(chains)) * sum(len(chain.steps) for chain in chains) // 32)
+        return in_children(parent, chains)
 
     def any_step(self, rules: Iterable[Rule], left: Expr, right: Expr) -> Chain | None:
         return first(self.step(rule, left, right) for rule in rules)
@@ -134,20 +140,31 @@ def inside(context: Context, inner: Chain) -> Chain:
 def linked(left: Expr, chains: Sequence[Chain], right: Expr | None = None) -> Chain:
     """From `left` through the chains to `right`, where each gap between them is algebra."""
     whole = Chain(left)
+
+    def regroup(result: Expr, folded: bool) -> bool:
+        if moved := not same(whole.end, result):
+            whole.steps.append(Step(Rule.ALGEBRA, whole.end, result, folded=folded))
+        whole.end = result
+        return moved
+
     for chain in chains:
-        whole.then(Rule.ALGEBRA, chain.start, folded=True).extend(chain)
-    if right is not None:
-        count = len(whole.steps)
-        if whole.then(Rule.ALGEBRA, right).steps[count:] and count:
-            whole.steps[-2] = whole.steps[-2]._replace(folded=True)
+        regroup(chain.start, True)
+        whole.extend(chain)
+    if right is not None and regroup(right, False) and len(whole.steps) > 1:
+        whole.steps[-2] = whole.steps[-2]._replace(folded=True)
     return whole
+
+
+def same(one: Expr, other: Expr) -> bool:
+    """`==`, which is slow to say no under sums, after a quick look."""
+    return one is other or (weight(one) == weight(other) and one == other)
 
 
 def in_parts(bench: Bench, expr: Expr, rewrite: Rewrite) -> Chain:
     """Rewrite each child of the expression."""
     inner = bench.inside(expr.symbols) if isinstance(expr, Sum) else bench
     chains = [rewrite(inner, child) or Chain(child) for child in expr.children]
-    return in_children(expr, chains) if any(chain.steps for chain in chains) else Chain(expr)
+    return bench.together(expr, chains) if any(chain.steps for chain in chains) else Chain(expr)
 
 
 def everywhere(bench: Bench, expr: Expr, rewrite: Callable[[Bench, Term], Chain | None]) -> Chain:
@@ -158,8 +175,20 @@ def everywhere(bench: Bench, expr: Expr, rewrite: Callable[[Bench, Term], Chain 
 
 
 def unfolded(bench: Bench, expr: Expr, wanted: Callable[[Use], bool] = lambda _: True) -> Chain:
-    """Write out the wanted uses of definitions, one level deep."""
-    if isinstance(expr, Use) and wanted(expr):
-        bench.budget.spend(weight(expr.definition.body))
-        return Chain(expr).then(Rule.DEFINITION, expr.unfolded())
-    return in_parts(bench, expr, lambda inner, child: unfolded(inner, child, wanted))
+    """Write out the wanted uses of definitions, one level deep. Work stops before the nesting nears its limit."""
+
+    def rewrite(bench: Bench, part: Expr) -> Chain:
+        bench.budget.spend(1)
+        if isinstance(part, Use) and wanted(part):
+            bench.budget.spend(weight(part.definition.body))
+            return Chain(part).then(Rule.DEFINITION, part.unfolded())
+        return in_parts(bench, part, rewrite)
+
+    chain = rewrite(bench, expr).as_one_line()
+    if _depth(chain.end) > limits.NESTING.most // 2:
+        raise Exhausted
+    return chain
+
+
+def _depth(expr: Expr) -> int:
+    return 1 + max(map(_depth, expr.children), default=0)

@@ -108,7 +108,7 @@ def settled(bench: Bench, expr: Expr, moves: Sequence[Move]) -> Chain:
         if not any(chain.steps for chain in chains):
             return None
         context = (summed(monomial.bound, HOLE), Ratio(product(monomial.above), HOLE))
-        return inside(context, in_children(Product(()), chains))
+        return inside(context, bench.together(Product(()), chains))
 
     def settle(bench: Bench, expr: Expr) -> Chain:
         rounds: list[Chain] = []
@@ -119,6 +119,7 @@ def settled(bench: Bench, expr: Expr, moves: Sequence[Move]) -> Chain:
                 chains = [first(move(bench, m) for move in (in_denominators, *moves)) for m in polynomial]
             if not any(chains):
                 return linked(expr, rounds)
+            bench.budget.left -= len(chains) * sum(len(chain.steps) for chain in chains if chain) // 32
             rounds.append(
                 added_up(polynomial, [c or Chain(written(m)) for c, m in zip(chains, polynomial, strict=True)])
             )
@@ -133,8 +134,8 @@ def cancel(bench: Bench, monomial: Monomial) -> Chain | None:
         if not any(divisor is factor for factor in monomial.below):
             continue
         rest = without(monomial, Monomial(below=(divisor,)))
+        bench.budget.spend(1 + len(rest.above) // (4 if isinstance(divisor, Sum) else 32))
         if isinstance(divisor, Sum):
-            bench.budget.spend(1 + len(rest.above) // 8)
             nodes = sorted(symbol.node for symbol in divisor.symbols)
             parts = rest._replace(bound=rest.bound - divisor.free).parts()
             twins = (p for p in parts if sorted(s.node for s in p.bound) == nodes and p.canonical() == divisor)
@@ -143,7 +144,7 @@ def cancel(bench: Bench, monomial: Monomial) -> Chain | None:
         if (twin := next(twins, None)) and (chain := inner.step(Rule.CANCELLING, Ratio(written(twin), divisor), ONE)):
             chains.append(chain)
             monomial = without(rest, twin)
-    return beside(monomial, in_children(Product(()), chains).as_one_line()) if chains else None
+    return beside(monomial, bench.together(Product(()), chains).as_one_line()) if chains else None
 
 
 def marginal(joint: Term, symbols: frozenset[Symbol]) -> Expr:

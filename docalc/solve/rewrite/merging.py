@@ -10,7 +10,7 @@ from docalc.calculus.algebra import Monomial
 from docalc.calculus.steps import HOLE, Rule
 from docalc.graph.variables import Event, Symbol
 from docalc.language.tree import ONE, Expr, Product, Ratio, Sum, Term, product, term
-from docalc.solve.chain import Chain, in_children
+from docalc.solve.chain import Chain
 from docalc.solve.rewrite.bench import Bench, inside, linked
 from docalc.solve.rewrite.flat import beside, marginal, without
 from docalc.solve.rewrite.terms import conditioned, expansion, pairs
@@ -27,7 +27,7 @@ def _on_disjoint_pieces(
             used.update(factors)
             chains.append(chain)
             monomial = without(monomial, piece)
-    return beside(monomial, in_children(Product(()), chains)) if chains else None
+    return beside(monomial, bench.together(Product(()), chains)) if chains else None
 
 
 def _terms(factors: tuple[Expr, ...]) -> list[Term]:

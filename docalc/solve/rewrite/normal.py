@@ -10,10 +10,12 @@ from docalc.graph.separation import mutilated_ancestors
 from docalc.graph.variables import Event, Setting, Symbol, Value, World, fresh
 from docalc.graph.worlds import Outcome, Worlds
 from docalc.language.tree import Expr, Product, Term, Use, summed, term
-from docalc.solve.chain import Chain, in_children
+from docalc.solve.chain import Chain
 from docalc.solve.rewrite.bench import Bench, everywhere, unfolded
 from docalc.solve.rewrite.flat import cancel, joint_form, settled, sum_out, switches_of
 from docalc.solve.rewrite.terms import conditioned, decided, independent_factors, pairs
+
+_FEW = 4
 
 
 def with_latents(graph: Graph) -> Graph:
@@ -35,7 +37,10 @@ def written_out(bench: Bench, expr: Expr) -> Chain:
     """The expression without definitions."""
     chain = Chain(expr)
     while any(isinstance(node, Use) for node in chain.end.walk()):
-        chain.extend(unfolded(bench, chain.end).as_one_line())
+        chain.extend(unfolded(bench, chain.end))
+        if len(chain.steps) > _FEW:
+            # Cancelling on the way keeps a long chain of definitions from growing deep.
+            chain.extend(settled(bench, chain.end, (cancel, sum_out)))
     return chain
 
 
@@ -82,7 +87,7 @@ def _truncated(bench: Bench, joint: Term) -> Chain:
     symbols = summands.values()
     chain = Chain(joint).then(Rule.THREE, Term(joint.outcomes, joint.given, do))
     chain.then(Rule.MARGINALISING, summed(symbols, Term(frozenset(events), joint.given, do)), folded=True)
-    context, inner = (summed(symbols, HOLE),), in_children(Product(()), [_local(graph, f) for f in factors])
+    context, inner = (summed(symbols, HOLE),), bench.together(Product(()), [_local(graph, f) for f in factors])
     chain.extend(Chain(Term(frozenset(events), joint.given, do)).then(Rule.CHAIN, inner.start), context)
     return chain.extend(inner, context)
 

@@ -49,8 +49,10 @@ def shortened(bench: Bench, expr: Expr) -> Chain:
         if any(isinstance(node, Addition) for node in expr.walk()):
             # Multiplying out may only make it longer, so the parts get their own chance first.
             best = in_parts(bench, expr, shortened)
+        bench.budget.spend(1)
+        reached = None
         for chain in reductions(bench, best.end, before=best):
-            if size(end := arranged(chain.end)) < size(best.end):
+            if reached != (reached := len(chain.steps)) and size(end := arranged(chain.end)) < size(best.end):
                 best = linked(expr, [chain], end)
     return best
 

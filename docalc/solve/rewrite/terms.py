@@ -11,7 +11,7 @@ from docalc.calculus.steps import HOLE, Rule
 from docalc.graph.variables import Event, Setting, Symbol, Value, Variable, World, reading_order
 from docalc.graph.worlds import Worlds
 from docalc.language.tree import ONE, ZERO, Expr, Product, Sum, Term, product, summed, term
-from docalc.solve.chain import Chain, in_children
+from docalc.solve.chain import Chain
 from docalc.solve.rewrite.bench import Bench, first, linked
 from docalc.solve.rewrite.flat import apart, multiplied_out, written
 
@@ -192,7 +192,7 @@ def _expanded(
             return None
         inner.append(found)
     context = (summed(outer, HOLE),)
-    return chain.extend(split, context).as_one_line().extend(in_children(Product(()), inner), context)
+    return chain.extend(split, context).as_one_line().extend(bench.together(Product(()), inner), context)
 
 
 def _as_effect_then_expanded(bench: Bench, factor: Term, piece: Expr) -> Chain | None:
@@ -206,7 +206,7 @@ def _as_effect_then_expanded(bench: Bench, factor: Term, piece: Expr) -> Chain |
 
 def _dependence_order(bench: Bench, pieces: Sequence[Expr]) -> list[Expr]:
     """Each piece after those whose outcomes it is conditioned on, and otherwise causes first."""
-    bench.budget.spend(len(pieces) ** 2 // 8)
+    bench.budget.spend(len(pieces) ** 2 // 2)
     rows = []
     for piece in pieces:
         own = free_outcomes(piece)

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 from docalc.calculus.kernel import Verdict, replay
@@ -27,6 +27,8 @@ from docalc.solve.verify.tactics import LEAP, SHORT, SIMPLIFYING
 _SMALL = 40
 """Up to this weight, a step that simplifying explains is spared the normal form, whose proofs are long."""
 _HURRIED = 3000
+"""The budget of an attempt that another may make needless."""
+_MOST_NAMED = 20
 _READING = 40
 """Each attempt may read its own equation this many times before it draws on the budget."""
 
@@ -56,7 +58,7 @@ class Judge:
         trial = _Trial(self, left, right)
         if citation is None:
             return trial.uncited()
-        found = trial.by_rules(citation)
+        found = trial.cited(citation)
         if found is not None and citation.licenses(found.proof):
             return found
         refusal, finished = trial.refusal(citation.named), not trial.stopped
@@ -101,31 +103,41 @@ class _Trial:
         nothing = f"nothing came of {_and(finished)}" if finished else ""
         return "; ".join(filter(None, [nothing, ran_out]))
 
-    def by_rules(self, citation: Citation | None = None, *, hurried: bool = False) -> CheckedStep | None:
-        """A short proof, by what the citation allows."""
-        name = "the cited rules" if citation else "the rules"
-        found = self.attempt(name, SHORT, citation, hurried=hurried)
-        if found is None and weight(self.left) + weight(self.right) <= _SMALL:
-            count = len(self.refusals)
-            found = self.attempt(name if citation else "simplifying", SIMPLIFYING, citation, hurried=hurried)
-            del self.refusals[count:]
+    def cited(self, citation: Citation) -> CheckedStep | None:
+        return self.attempt("the cited rules", SHORT, citation) or self.simplifying(citation)
+
+    def simplifying(self, citation: Citation | None = None) -> CheckedStep | None:
+        if weight(self.left) + weight(self.right) > _SMALL:
+            return None
+        count = len(self.refusals)
+        found = self.attempt("simplifying", SIMPLIFYING, citation, hurried=self.judge.budget > _HURRIED)
+        del self.refusals[count:]
+        self.ran_out.pop("simplifying", None)
         return found
 
-    def proved(self, *, hurried: bool) -> CheckedStep | None:
-        found = self.by_rules(hurried=hurried)
-        return self.attempt("the normal form", LEAP, hurried=hurried) if found is None else found
+    def leap(self, *, hurried: bool = False) -> CheckedStep | None:
+        """The normal form, unless a proof that is easier to read can be had."""
+        found = self.attempt("the normal form", LEAP, hurried=hurried)
+        return found and (self.simplifying() or found)
 
     def uncited(self) -> CheckedStep:
         # Spelling out declared domains is exponential, so there a false equation is not given the whole budget first.
         hurried = bool(self.judge.graph.domains) and self.judge.budget > _HURRIED
-        if (found := self.proved(hurried=hurried)) is not None:
+        if found := self.attempt("the rules", SHORT, hurried=hurried):
             return found
-        written, unfinished = {*self.left.terms(), *self.right.terms()}, hurried and self.stopped
-        if (found := self.counter_model()) is not None:
-            refusals = (v for v in self.refusals if v.separation is not None and written & {v.step.left, v.step.right})
-            return self.refuted(found, next(refusals, None))
-        if unfinished and (found := self.proved(hurried=False)) is not None:
-            return found
+        written = {*self.left.terms(), *self.right.terms()}
+        blocked = [v for v in self.refusals if v.separation is not None and written & {v.step.left, v.step.right}]
+        refute = partial(self.counter_model, blocked[0] if blocked else None)
+        stages: list[Callable[[], CheckedStep | None]] = [partial(self.leap, hurried=hurried), refute]
+        if blocked and written >= {blocked[0].step.left, blocked[0].step.right}:
+            # The step has the form of one rule, whose path is open: most likely it is false.
+            stages.reverse()
+        stages += [self.simplifying]
+        if hurried:
+            stages += [lambda: (self.attempt("the rules", SHORT) or self.leap()) if self.stopped else None]
+        for stage in stages:
+            if (found := stage()) is not None:
+                return found
         if divisor := self.impossible_divisor():
             return CheckedStep(Status.INVALID, f"it divides by {divisor}, which is 0.", self.left, self.right)
         return CheckedStep(Status.UNDECIDED, f"{self.tried}.", self.left, self.right)
@@ -144,7 +156,7 @@ class _Trial:
         return None
 
     def attempt(
-        self, name: str, tactics: Sequence[Tactic], citation: Citation | None = None, *, hurried: bool
+        self, name: str, tactics: Sequence[Tactic], citation: Citation | None = None, *, hurried: bool = False
     ) -> CheckedStep | None:
         """A valid step, if the tactics find a chain and the kernel accepts the whole of it."""
         judge, leap = self.judge, tactics is LEAP
@@ -189,7 +201,7 @@ class _Trial:
         failures = [verdict for verdict in self.refusals if verdict.step.rule in rules]
         return min(failures, key=lambda verdict: verdict.separation is None, default=None)
 
-    def counter_model(self) -> CheckedStep | None:
+    def counter_model(self, refusal: Verdict | None) -> CheckedStep | None:
         from docalc.solve.verify.refutation import refutation
 
         paths = [v.separation.path for v in self.refusals[:8] if v.separation is not None]
@@ -203,7 +215,8 @@ class _Trial:
             self.ran_out[name] = False
             return None
         model, at, numbers = found
-        return CheckedStep(Status.INVALID, "", self.left, self.right, model=model, numbers=numbers, at=at)
+        step = CheckedStep(Status.INVALID, "", self.left, self.right, model=model, numbers=numbers, at=at)
+        return self.refuted(step, refusal)
 
     def refuted(self, step: CheckedStep, refusal: Verdict | None) -> CheckedStep:
         from docalc.solve.verify.refutation import side_by_side
@@ -235,8 +248,10 @@ def _and(words: Sequence[str]) -> str:
 
 
 def _reason(graph: Graph, steps: Sequence[Step], separations: Sequence[Separation]) -> str:
-    claims = [s.claim if s.whole is graph else s.claim.removesuffix("graph") + "twin network" for s in separations[:3]]
-    claims += [f"and {len(separations) - 3} more"] if len(separations) > 3 else []
+    shown = [s for s in separations if (s.left | s.right | s.given).bit_count() <= _MOST_NAMED][:3]
+    claims = [s.claim if s.whole is graph else s.claim.removesuffix("graph") + "twin network" for s in shown]
+    if rest := len(separations) - len(shown):
+        claims.append(f"and {rest} more" if shown else "the separations that it needs hold")
     return f"by {_and(_names(steps) or ['algebra'])}" + (f", since {'; '.join(claims)}" if claims else "")
 
 

@@ -23,8 +23,8 @@ from docalc.language.tree import (
     rename_apart,
     summands_of,
 )
-from docalc.solve.chain import Chain, in_children
-from docalc.solve.rewrite.bench import Bench, first, inside, linked
+from docalc.solve.chain import Chain
+from docalc.solve.rewrite.bench import Bench, first, inside, linked, same
 from docalc.solve.rewrite.flat import (
     apart,
     beside,
@@ -48,13 +48,13 @@ class Matcher:
 
     def match(self, bench: Bench, left: Expr, right: Expr) -> Chain | None:
         bench.budget.spend(1)
-        if left == right:
+        if left is right or (not left.children and left == right):
             return Chain(left)
         if self.failed and (left, right) in self.failed:
             return None
         chain = self._as_written(bench, left, right)
         if not chain and (left.children or right.children):
-            chain = self._regrouped(bench, left, right)
+            chain = Chain(left) if same(left, right) else self._regrouped(bench, left, right)
         return chain or self._whole(bench, left, right)
 
     def _whole(self, bench: Bench, left: Expr, right: Expr) -> Chain | None:
@@ -75,7 +75,7 @@ class Matcher:
                 if not (chain := self.match(bench, mine, theirs)):
                     return None
                 chains.append(chain)
-            return in_children(left, chains)
+            return bench.together(left, chains)
         if isinstance(left, Addition) or isinstance(right, Addition):
             chain = self._members(bench, Addition(()), summands_of(left), summands_of(right))
         elif isinstance(left, Product) or isinstance(right, Product):
@@ -86,31 +86,39 @@ class Matcher:
 
     def _members(self, bench: Bench, kind: Expr, left: Sequence[Expr], right: Sequence[Expr]) -> Chain | None:
         """Match equal factors or summands, then those with the same outcomes, then all that is left as one."""
-        shared, mine, theirs = _shared(left, right)
-        chains = list(map(Chain, shared))
-        if len(mine) > 1 and len(theirs) > 1:
-            alike: dict[Hashable, list[Expr]] = {}
-            for member in theirs:
-                alike.setdefault(free_outcomes(member), []).append(member)
-            unpaired = []
-            for member in mine:
-                candidates = alike.get(free_outcomes(member), [])
-                candidates.sort(key=lambda other: len(other.free ^ member.free))
-                for place, candidate in enumerate(candidates):
-                    if chain := self.match(bench, member, candidate):
-                        chains.append(chain)
-                        del candidates[place]
-                        break
-                else:
-                    unpaired.append(member)
-            mine, theirs = unpaired, [member for candidates in alike.values() for member in candidates]
+        # Hashing a sum costs as much as matching it, so that is done only when the members cannot all pair off.
+        hashed = [member for member in right if not member.children or len(left) != len(right)]
+        spare, chains = Counter(hashed), dict[int, Chain]()
+        for place, member in enumerate(left):
+            if (not member.children or len(left) != len(right)) and spare[member]:
+                spare[member] -= 1
+                chains[place] = Chain(member)
+        theirs = [*spare.elements(), *(member for member in right if member.children and len(left) == len(right))]
+        if len(left) - len(chains) > 1 and len(theirs) > 1:
+            theirs = self._pair_off(bench, left, theirs, chains)
         if not chains:
             return None
-        if mine or theirs:
-            if not (rest := self.match(bench, kind.with_children(mine), kind.with_children(theirs))):
+        if (mine := [place for place in range(len(left)) if place not in chains]) or theirs:
+            if not (rest := self.match(bench, kind.with_children([left[k] for k in mine]), kind.with_children(theirs))):
                 return None
-            chains.append(rest)
-        return in_children(kind, chains)
+            chains[min(mine, default=len(left))] = rest
+        return bench.together(kind, [chains[place] for place in sorted(chains)])
+
+    def _pair_off(self, bench: Bench, left: Sequence[Expr], theirs: list[Expr], chains: dict[int, Chain]) -> list[Expr]:
+        """Add a chain for each member that leads to one with the same outcomes, and return those not reached."""
+        alike: dict[Hashable, list[Expr]] = {}
+        for member in theirs:
+            alike.setdefault(free_outcomes(member), []).append(member)
+        for place, member in enumerate(left):
+            candidates = [] if place in chains else alike.get(free_outcomes(member), [])
+            if len(candidates) > 1:
+                candidates.sort(key=lambda other: (other != member, len(other.free ^ member.free)))
+            for index, candidate in enumerate(candidates):
+                if chain := self.match(bench, member, candidate):
+                    chains[place] = chain
+                    del candidates[index]
+                    break
+        return [member for candidates in alike.values() for member in candidates]
 
     def _regrouped(self, bench: Bench, left: Expr, right: Expr) -> Chain | None:
         """Match again after algebra, which may have moved sums and factors and renamed bound symbols."""
@@ -125,7 +133,7 @@ class Matcher:
 
     def _in_frame(self, bench: Bench, frame: Monomial, left: Expr, right: Expr) -> Chain | None:
         bench = bench.inside(frame.bound)
-        if left == right:
+        if same(left, right):
             return beside(frame, Chain(left))
         chain = self._as_written(bench, left, right) or self._whole(bench, left, right)
         return chain and beside(frame, chain)
@@ -177,8 +185,9 @@ def _corresponding(left: Monomial, right: Monomial) -> dict[Symbol, Symbol]:
             likeness = {(a, b): (-(my_uses[a] & their_uses[b]).total(), a != b) for a, b in options}
             options.sort(key=likeness.__getitem__)
         for a, b in options:
-            if b not in names and a not in names.values():
+            if b not in names and a in mine:
                 names[b] = a
+                mine.remove(a)
     return names
 
 

@@ -11,11 +11,12 @@ from math import prod
 
 import numpy as np
 
+from docalc.calculus.counterfactual import rank
 from docalc.data.model import Chances, Model, Response
 from docalc.graph.graph import Graph
 from docalc.graph.masks import Mask, members
 from docalc.language.claims import Monotone
-from docalc.language.tree import Expr, Product, Term, definitions_in, magnitude
+from docalc.language.tree import Expr, Product, Term, definitions_in
 
 _CELLS_PER_UNIT = 50
 
@@ -46,12 +47,15 @@ def plain_model(graph: Graph, rng: random.Random, crosses_worlds: bool) -> Model
     return Model(graph, domains=graph.domains, noise=noise, mechanisms=mechanisms)
 
 
-def made_monotone(model: Model, claims: Sequence[Monotone]) -> Model:
-    """The model with every mechanism between a cause and its effect sorted, so that it rises with its inputs."""
+def made_monotone(model: Model, claims: Sequence[Monotone], ordering: Graph) -> Model:
+    """The model with every mechanism between a cause and its effect sorted, so that it rises with its inputs.
+
+    `ordering` is the graph whose declared values the claims refer to.
+    """
     graph, domains, mechanisms = model.graph, dict(model.domains), dict(model.mechanisms)
     for claim in claims:
         for node in (claim.cause, claim.effect):
-            domains[node] = tuple(sorted(domains[node], key=partial(magnitude, node)))
+            domains[node] = tuple(sorted(domains[node], key=partial(rank, ordering, node)))
         between = graph.names(graph.descendants(graph.mask(claim.cause)) & graph.ancestors(graph.mask(claim.effect)))
         for node in between[1:]:
             inputs, table = mechanisms[node]

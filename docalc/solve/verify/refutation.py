@@ -152,6 +152,7 @@ class _Search:
 
     def narrowed(self, graph: Graph) -> Sequence[Expr]:
         """The sides, in terms that the kernel finds equal in this graph, if that is needed to keep tables small."""
+        self.budget.spend(len(graph.nodes))
         if cost(graph, *self.sides) <= _CHEAP:
             return self.sides
         bench = Bench(graph, self.budget)
@@ -171,7 +172,7 @@ class _Search:
         with suppress(DocalcError):
             functional = self.crosses_worlds or bool(self.monotone)
             model = plain_model(graph, rng, functional) if plain else Model.random(graph, seed)
-            model = made_monotone(model, self.monotone)
+            model = made_monotone(model, self.monotone, self.graph)
             self.complete(at, [symbol for symbol in self.free if symbol.node not in tabulated], graph, rng)
             gaps = model.values((left - right).substitute(at))
             if differing := [key for key, gap in gaps.items() if gap]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator
 from functools import partial
 
@@ -21,7 +22,7 @@ from docalc.language.tree import (
 )
 from docalc.solve.chain import Chain
 from docalc.solve.rewrite.assumed import under_assumptions
-from docalc.solve.rewrite.bench import Bench, Instance, everywhere, first, in_parts, inside, linked, unfolded
+from docalc.solve.rewrite.bench import Bench, Instance, everywhere, first, in_parts, inside, linked, same, unfolded
 from docalc.solve.rewrite.flat import cancel, joint_form, settled, sum_out
 from docalc.solve.rewrite.normal import normal_form, written_out
 from docalc.solve.rewrite.shorten import reductions
@@ -52,7 +53,15 @@ def one_rule(bench: Bench, left: Expr, right: Expr) -> Chain | None:
 
 
 def by_algebra(bench: Bench, left: Expr, right: Expr) -> Chain | None:
-    return Chain(left) if left == right else bench.step(Rule.ALGEBRA, left, right)
+    if not _has_arithmetic(left, right) and _outlines(left) != _outlines(right):
+        return None
+    return Chain(left) if same(left, right) else bench.step(Rule.ALGEBRA, left, right)
+
+
+def _outlines(expr: Expr) -> Counter[tuple[int, int, frozenset[str]]]:
+    """A rough count of the terms, which algebra on one monomial cannot change."""
+    terms = (node for node in expr.walk() if isinstance(node, Term))
+    return Counter((len(t.given), len(t.do), frozenset(event.node for event in t.outcomes)) for t in terms)
 
 
 def from_a_term(bench: Bench, left: Expr, right: Expr) -> Chain | None:
@@ -167,8 +176,14 @@ def as_polynomials(normalise: Normalise, bench: Bench, left: Expr, right: Expr) 
 
 def by_laws(bench: Bench, left: Expr, right: Expr) -> Chain | None:
     """The laws of probability, which need no graph."""
-    if isinstance(left, Term) and isinstance(right, Term) and left.is_regular and right.is_regular:
-        return None
+    for one, other in ((left, right), (right, left)):
+        # The laws never carry a term of the do-calculus into another world.
+        if (
+            isinstance(one, Term)
+            and one.is_regular
+            and all(t.is_regular and len(t.do) != len(one.do) for t in other.terms())
+        ):
+            return None
     return meeting(_tidied, by_algebra, bench, left, right) or meeting(
         joint_form, partial(as_polynomials, joint_form), bench, left, right
     )
@@ -201,7 +216,7 @@ def by_definitions(bench: Bench, left: Expr, right: Expr) -> Chain | None:
         nested = {d.meaning for d in definitions_in(use.definition.body for use in differing)}
         outermost = {use for use in differing if use.definition.meaning not in nested}
         for side in (down, up):
-            side.extend(unfolded(bench, side.end, outermost.__contains__).as_one_line())
+            side.extend(unfolded(bench, side.end, outermost.__contains__))
         if middle := Matcher(_DIRECT).match(bench, down.end, up.end):
             return linked(left, [down, middle, up.backwards()], right)
 

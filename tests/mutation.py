@@ -1,0 +1,170 @@
+"""Valid derivations with one symbol, sum or condition changed, and what brute force says of each changed step."""
+
+import random
+from collections import Counter
+from typing import NamedTuple
+
+from oracle import Units, random_graph
+
+import docalc as dc
+from docalc.graph.variables import Event, Setting, Symbol
+from docalc.language import tree
+from docalc.language.parser import parse_derivation
+
+FRONT_DOOR = "U [latent]; U -> X; U -> Y; X -> Z -> Y"
+WRITTEN = [
+    (
+        FRONT_DOOR,
+        """P(y|do(x)) = sum_z P(y|do(x),z) P(z|do(x)) = sum_z P(y|do(x),z) P(z|x) = sum_z P(y|do(x,z)) P(z|x)
+        = sum_z P(y|do(z)) P(z|x) = sum_z P(z|x) sum_x' P(y|z,x') P(x')""",
+    ),
+    (
+        FRONT_DOOR,
+        """P(y|do(x')) = sum_z P(z|x') sum_u P(y|z,u) P(u) = sum_z P(z|x') sum_{x,u} P(y|z,u,x) P(u|x) P(x)
+        = sum_z P(z|x') sum_{x,u} P(y|z,u,x) P(u|x,z) P(x) = sum_z P(z|x') sum_x P(y|z,x) P(x)""",
+    ),
+    (
+        "Z -> T -> X -> Y; Z -> Y",
+        """P(y|do(x)) = sum_t P(y|x,t) P(t) = sum_{t,z} P(y|x,t,z) P(z|x,t) P(t) = sum_{t,z} P(y|x,z) P(z|t) P(t)
+        = sum_z P(y|x,z) P(z)""",
+    ),
+    (
+        "W -> Z -> X -> Y; W <-> X; W <-> Y",
+        """P(y|do(x)) = P(y|do(x,z)) = P(y|x,do(z)) = P(y,x|do(z)) / P(x|do(z))
+        = (sum_w P(y,x|z,w) P(w)) / (sum_w P(x|z,w) P(w))""",
+    ),
+    ("Z -> X -> Y; Z -> Y", "P(Y_x=y) = sum_z P(Y_x=y|z) P(z) = sum_z P(Y_x=y|x,z) P(z) = sum_z P(y|x,z) P(z)"),
+    (
+        "X -> M -> Y; X -> Y",
+        """P(Y_{X=1,M_{X=0}}=y) = sum_m P(Y_{X=1,m}=y, M_{X=0}=m) = sum_m P(y|do(X=1,m)) P(m|do(X=0))
+        = sum_m P(y|X=1,m) P(m|X=0)""",
+    ),
+    (
+        "Z -> X -> Y; Z -> Y",
+        """E[Y|do(X=1)] - E[Y|do(X=0)] = sum_z E[Y|X=1,z] P(z) - sum_z E[Y|X=0,z] P(z)
+        = sum_z (E[Y|X=1,z] - E[Y|X=0,z]) P(z)""",
+    ),
+]
+
+
+class Outcome(NamedTuple):
+    truth: bool
+    cited: bool
+    status: str
+    graph: dc.Graph
+    text: str
+
+
+def random_query(rng, graph):
+    *causes, outcome = graph.observed
+    x, *others = rng.sample(causes, len(causes))
+    given = others[: rng.choice([0, 0, 1])]
+    if rng.random() < 0.75:
+        return f"P({outcome}|{','.join([f'do({x})', *given])})"
+    return f"P({outcome}_{{{x}=1}}=1|{','.join([f'{x}=0', *given])})"
+
+
+def derivation(rng):
+    """A graph and the steps of a valid derivation: one written by hand, a printed proof, or that proof in one leap."""
+    if (kind := rng.choice(["written", "proof", "leap"])) == "written":
+        text, chain = rng.choice(WRITTEN)
+        (chain,) = parse_derivation(chain, graph := dc.Graph.parse(text)).chains
+        lines = [chain.start, *(step.result for step in chain.steps)]
+        return graph, [(left, right, "") for left, right in zip(lines, lines[1:], strict=False)]
+    while True:
+        graph = random_graph(rng, 3, 5, arcs=3)
+        proof = dc.identify(graph, random_query(rng, graph)).proof
+        if proof and proof.steps and not proof.lemmas:
+            if kind == "leap":
+                return graph, [(proof.start, proof.end, "")]
+            return graph, [(line.steps[0].before, line.result, line.citation) for line in proof.lines]
+
+
+def changed_term(rng, graph, term):
+    outcomes, given, do = map(sorted_items, (term.outcomes, term.given, term.do))
+    named = {node for node, _ in term.assignments()}
+    other = rng.choice([node for node in graph.nodes if node not in named] or [None])
+    match rng.choice(["value", "node", "drop", "add", "move"]):
+        case "value":
+            part = rng.choice([part for part in (outcomes, given, do) if part])
+            item = part.pop(rng.randrange(len(part)))
+            part.append(item._replace(value=rng.choice([Symbol(item.node), Symbol(item.node, 1), "0", "1"])))
+        case "node" if other:
+            part = rng.choice([part for part in (outcomes, given, do) if part])
+            part.append(part.pop(rng.randrange(len(part)))._replace(node=other, value=Symbol(other)))
+        case "drop" if given or do:
+            part = rng.choice([part for part in (given, do) if part])
+            part.pop(rng.randrange(len(part)))
+        case "add" if other:
+            given.append(Event(other, Symbol(other))) if rng.random() < 0.7 else do.append(
+                Setting(other, Symbol(other))
+            )
+        case "move" if do:
+            given.append(Event(*do.pop(rng.randrange(len(do)))))
+        case "move" if given and term.is_single_world:
+            do.append(Setting(*given.pop(rng.randrange(len(given)))[:2]))
+    return tree.term(outcomes, given, do)
+
+
+def sorted_items(items):
+    return sorted(items, key=str)
+
+
+def changed(rng, graph, expr):
+    target = rng.choice([node for node in expr.walk() if isinstance(node, tree.Term | tree.Sum)])
+    if isinstance(target, tree.Sum):
+        new = tree.summed(target.symbols - {rng.choice(sorted(target.symbols))}, target.body)
+    elif target.free and rng.random() < 0.1:
+        new = tree.summed([rng.choice(sorted(target.free))], target)
+    else:
+        new = changed_term(rng, graph, target)
+
+    def replaced(node):
+        return new if node is target else node.with_children([replaced(child) for child in node.children])
+
+    return replaced(expr)
+
+
+def is_true(graph, left, right, seeds=range(8)):
+    """Whether the sides agree in random models, with three values and with two."""
+    crowded = max(Counter(symbol.node for symbol in left.free | right.free).values(), default=0) > 2
+    sizes = (3 if seed % 4 == 0 or crowded else 2 for seed in seeds)
+    return all(Units(graph, seed, size).agree(left, right, most=6) for seed, size in zip(seeds, sizes, strict=True))
+
+
+def is_defined(graph, expr):
+    """Whether no condition or divisor is impossible, at any value of the symbols."""
+    units = Units(graph, 0, 3)
+    divisors = [tree.term(t.given, (), t.do) for t in expr.terms() if t.given and not t.is_regular]
+    divisors += [node.denominator for node in expr.walk() if isinstance(node, tree.Ratio)]
+    others = (
+        [Units(graph, seed, 3) for seed in range(1, 6)]
+        if divisors and not all(t.is_regular for t in expr.terms())
+        else []
+    )
+    return not others or all(
+        any(u.value(divisor, at) for u in (units, *others))
+        for divisor in divisors
+        for at in units.assignments(divisor.free)
+    )
+
+
+def outcome(seed):
+    """Change one side of one step, and check that step with `verify` and by brute force."""
+    rng = random.Random(seed)
+    while True:
+        graph, steps = derivation(rng)
+        *sides, citation = rng.choice(steps)
+        place = rng.randrange(2)
+        if not sides[place].terms():
+            continue
+        before, sides[place] = sides[place], changed(rng, graph, sides[place])
+        if sides[place] != before and not any(isinstance(n, tree.Use) for s in sides for n in s.walk()):
+            if is_defined(graph, sides[place]):
+                break
+    cited = bool(citation) and rng.random() < 0.3
+    text = f"{sides[0]} = {sides[1]}" + f" [{citation}]" * cited
+    status = dc.verify(graph, text).status
+    # A model can hide a difference by chance, so a disagreement gets a longer look.
+    truth = is_true(graph, *sides) and (status == "valid" or is_true(graph, *sides, range(8, 80)))
+    return Outcome(truth, cited, status, graph, text)
