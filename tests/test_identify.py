@@ -82,6 +82,8 @@ def test_the_napkin_says_that_its_z_is_arbitrary():
         ("U [latent]; U -> Y", "P(y|do(u))", "unidentifiable", "no source measures"),
         ("X -> Y", "P(Y_{X=1}=1,Y_{X=0}=0) - P(Y_{X=1}=0,Y_{X=0}=1)", "undecided", "may be"),
         (BOW, "P(Y_{X=1}=1) + P(Y_{X=1}=0)", "undecided", "may be"),
+        (BOW, "P(y|do(x)) P(y|do(x))", "unidentifiable", "hedge"),
+        ("X -> M -> Y; X <-> M; X <-> Y; X -> Y", "P(y|do(x))", "unidentifiable", "what X does"),
     ],
 )
 def test_a_failure_has_its_reason(graph, query, status, words):
@@ -103,6 +105,16 @@ def test_a_failure_has_its_reason(graph, query, status, words):
 )
 def test_unidentifiable_terms_that_cancel_are_not_called_unidentifiable(query):
     assert identify(BOW + "; W", query).status != "unidentifiable"
+
+
+def test_a_sum_that_cancels_an_unidentifiable_term_is_identified():
+    result = identify(BOW + "; W", "sum_y P(y,w|do(x))")
+    assert str(result.formula) == "P(w)" and result.proof.holds
+
+
+def test_dividing_by_zero_is_an_error():
+    with pytest.raises(dc.QueryError, match="divides by zero"):
+        identify(BOW, "P(Y=1|do(X=1)) / 0")
 
 
 def test_impossible_evidence_is_an_error():

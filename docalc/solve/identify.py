@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from contextlib import suppress
 from enum import StrEnum
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Final
 
 from docalc.calculus.proof import Lemma, Proof
 from docalc.display import Displayable
-from docalc.errors import QueryError
+from docalc.errors import DocalcError, QueryError
 from docalc.graph.graph import Graph
 from docalc.graph.variables import Event, Setting, Symbol, joined
 from docalc.language.parser import parse
@@ -22,7 +23,7 @@ from docalc.solve.identification.verdict import overall_witness
 from docalc.solve.identification.witnesses import Witness
 
 if TYPE_CHECKING:
-    from docalc.data.model import Model
+    from docalc.solve.counterexample import Counterexample
 
 
 class Status(StrEnum):
@@ -38,12 +39,15 @@ class Identification(Displayable):
         self.graph: Final = sources.graph
         self.query: Final = query
         self._sources, self._router = sources, Router(sources, query)
-        self._route = self._router.route(query)
+        self._route = self._router.whole()
         failures = self._router.failures
-        self.witness: Final[Witness | None] = (
-            overall_witness(self.graph, self._route.formula, failures) if failures else None
-        )
         self.formula: Final[Expr | None] = None if failures else self._route.formula
+        self.witness: Witness | None = overall_witness(self.graph, self._route.formula, failures) if failures else None
+        if self.witness and not self.witness.conclusive and failures[0].witness.conclusive and sources.given is None:
+            # Two models that differ on the whole expression show that its terms do not cancel.
+            with suppress(DocalcError):
+                self.counterexample()
+                self.witness = failures[0].witness
 
     @property
     def status(self) -> Status:
@@ -92,7 +96,7 @@ class Identification(Displayable):
             return {}
         return {t: source for t in self.formula.terms() if (source := provider(self.graph, self.sources, t))}
 
-    def counterexample(self) -> tuple[Model, Model]:
+    def counterexample(self) -> Counterexample:
         """Two positive models of the graph that agree on all that is observed, and differ on the query."""
         from docalc.solve.counterexample import counterexample
 

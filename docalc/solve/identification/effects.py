@@ -88,7 +88,10 @@ class Sources:
         population = given & graph.marked["transport"]
         if self.given is None and not population:
             plan = derive(Joint(graph, graph.measured), y, do, given)
-            return hedge(self.graph, plan) if isinstance(plan, Stuck) else plan
+            if not isinstance(plan, Stuck):
+                return plan
+            kept = inseparable(graph, y, do, given)
+            return hedge(graph, plan, relevant(graph, y | kept, do | given & ~kept))
         if self.given == "experiments":
             return self._from_experiments(y, do, given, population)
         studies = [Study.of(graph, source, graph.measured) for source in self.terms]

@@ -51,9 +51,10 @@ class Study(NamedTuple):
         )
 
 
-def hedge(graph: Graph, stuck: Stuck) -> Hedge:
-    treatments = stuck.hull & ~stuck.district & neighbours(graph.parents, stuck.district)
-    return Hedge(graph, graph.names(stuck.district), graph.names(stuck.hull), graph.names(treatments))
+def hedge(graph: Graph, stuck: Stuck, causes: Mask) -> Hedge:
+    """What the hull has beside the `causes` of the outcome is cut off from it by treatments, which are in it too."""
+    treatments = stuck.hull & ~causes & neighbours(graph.parents, stuck.hull & causes)
+    return Hedge(graph.project(), graph.names(stuck.district), graph.names(stuck.hull), graph.names(treatments))
 
 
 def fuse(graph: Graph, studies: Sequence[Study], y: Mask, do: Mask, given: Mask, population: Mask) -> Plan | Witness:
@@ -64,7 +65,7 @@ def fuse(graph: Graph, studies: Sequence[Study], y: Mask, do: Mask, given: Mask,
     districts = graph.districts(causes)
     offers = [(study, study.gives(districts, causes, population)) for study in studies]
     if missing := next((d for d in districts if not any(d & offer for _, offer in offers)), 0):
-        return MissingFactor(graph.names(missing), tuple(_obstacle(s, missing, population) for s in studies))
+        return MissingFactor(graph.names(missing), tuple(_obstacle(s, missing, causes, population) for s in studies))
     if plans := [_alone(study, y, do, given, kept, population) for study, offer in offers if offer == causes]:
         return min(plans, key=lambda plan: plan.size)
     plan = together(graph, offers, y | kept, moved, causes, population)
@@ -96,7 +97,7 @@ def together(graph: Graph, offers: list[tuple[Study, Mask]], y: Mask, do: Mask, 
     return multiplied(y, do, parts) if len(parts) > 1 else parts[0].from_do(do)
 
 
-def _obstacle(study: Study, district: Mask, population: Mask) -> tuple[Term, Hedge | str]:
+def _obstacle(study: Study, district: Mask, causes: Mask, population: Mask) -> tuple[Term, Hedge | str]:
     graph = study.joint.graph
     if forced := district & study.joint.forced:
         return study.source, f"it sets {braced(graph.names(forced))}."
@@ -104,4 +105,4 @@ def _obstacle(study: Study, district: Mask, population: Mask) -> tuple[Term, Hed
         return study.source, f"the mechanism of {braced(graph.names(altered))} differs in its population."
     if not district & roles(graph, study.source)[0]:
         return study.source, f"it does not measure {braced(graph.names(district))}."
-    return study.source, hedge(graph, Stuck(district, descend(graph, district, study.joint.nodes)))
+    return study.source, hedge(graph, Stuck(district, descend(graph, district, study.joint.nodes)), causes)

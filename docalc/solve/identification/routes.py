@@ -12,8 +12,11 @@ from docalc.language.tree import Expr, Sum, Term, Use
 from docalc.solve.chain import Chain, in_children
 from docalc.solve.identification.effects import Sources
 from docalc.solve.identification.plan import Plan
+from docalc.solve.identification.verdict import Failure
 from docalc.solve.identification.witnesses import Witness
 from docalc.solve.identification.writing import Route, Writer
+
+_CANCELLING_BUDGET = 2_000
 
 
 class Router:
@@ -21,10 +24,26 @@ class Router:
 
     def __init__(self, sources: Sources, query: Expr) -> None:
         self.sources, self.query = sources, query
-        self.failures: list[tuple[Term, frozenset[Symbol], Witness]] = []
+        self.failures: list[Failure] = []
         self.plans: list[Plan] = []
         self.crosses_worlds = False
         self._unfolded = 0
+
+    def whole(self) -> Route:
+        """The query's route. Terms that fail get a second chance, by cancelling or summing out."""
+        route = self.route(self.query)
+        if not self.failures or isinstance(self.query, Term):
+            return route
+        from docalc.solve.rewrite.bench import Bench, Budget
+        from docalc.solve.rewrite.shorten import shortened
+
+        shorter = shortened(Bench(self.sources.graph, Budget(_CANCELLING_BUDGET)), self.query)
+        failures, self.failures, self.plans = self.failures, [], []
+        second = self.route(shorter.end) if shorter.steps else None
+        if second is not None and not self.failures:
+            return _after(shorter, second)
+        self.failures = failures
+        return route
 
     def route(self, expr: Expr, bound: frozenset[Symbol] = frozenset(), depth: int = 0) -> Route:
         if isinstance(expr, Term):
@@ -58,16 +77,15 @@ class Router:
             return Writer(graph, free, bound).route(outcome, term)
         if isinstance(outcome, Witness):
             if not self.sources.provide(term):
-                self.failures.append((term, bound, outcome))
+                self.failures.append(Failure(term, bound, outcome))
             return _unchanged(term)
         known = len(self.failures)
         rest = self.route(outcome.end, bound)
         if len(self.failures) == known:
             return _after(outcome, rest)
         # Each factor of a counterfactual term is needed, so the failure of one is that of the term.
-        self.failures[known:] = [
-            (term, bound, max((w for _, _, w in self.failures[known:]), key=lambda w: w.conclusive))
-        ]
+        firmest = max((failure.witness for failure in self.failures[known:]), key=lambda witness: witness.conclusive)
+        self.failures[known:] = [Failure(term, bound, firmest)]
         return _unchanged(term)
 
 

@@ -6,14 +6,24 @@ contrast of one outcome between two worlds.
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 from docalc.calculus.algebra import monomials
+from docalc.calculus.steps import Refusal
+from docalc.errors import QueryError
 from docalc.graph.graph import Graph
 from docalc.graph.variables import Symbol
 from docalc.graph.worlds import Worlds
 from docalc.language.tree import Expr, Magnitude, Sum, Term, factors_of
 from docalc.solve.identification.witnesses import Undecided, Witness
 
-Failure = tuple[Term, frozenset[Symbol], Witness]
+
+class Failure(NamedTuple):
+    """A term that is not identified, and the symbols that sums around it bind."""
+
+    term: Term
+    bound: frozenset[Symbol]
+    witness: Witness
 
 
 def overall_witness(graph: Graph, formula: Expr, failures: list[Failure]) -> Witness:
@@ -24,8 +34,11 @@ def overall_witness(graph: Graph, formula: Expr, failures: list[Failure]) -> Wit
     averaged = {node.body: node.symbols for node in formula.walk() if _is_expectation(node) and isinstance(node, Sum)}
     alone = {factor: symbols for body, symbols in averaged.items() for factor in factors_of(body)}
     is_unsummed = all(failed.free & bound <= alone.get(failed, frozenset()) for failed, bound, _ in failures)
-    matters = any(_mentions(monomial.canonical(), term) for monomial in monomials(formula))
-    is_contrast = len(others) == 1 and others[0][2].conclusive and _are_two_worlds(graph, term, others[0][0])
+    try:
+        matters = any(_mentions(monomial.canonical(), term) for monomial in monomials(formula))
+    except Refusal as refusal:
+        raise QueryError(f"The query has no value, as {refusal}: it comes to {formula}.") from None
+    is_contrast = len(others) == 1 and others[0].witness.conclusive and _are_two_worlds(graph, term, others[0].term)
     if is_unsummed and matters and (not others or is_contrast):
         return witness
     return Undecided(f"The term {term} is not identifiable, but the whole expression may be. {witness}")
