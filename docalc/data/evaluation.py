@@ -39,7 +39,6 @@ from docalc.language import tree
 from docalc.language.tree import Definition, Expr, Term
 
 Labels: TypeAlias = tuple[str, ...]
-VALUES = limits.Limit(1_000_000, "values in the answer")
 
 
 class Distribution(Protocol):
@@ -224,7 +223,7 @@ class Evaluator:
     def positions(self, symbols: Sequence[Symbol]) -> list[tuple[int, ...]]:
         """Each way to give the symbols values, distinct for those of one node."""
         sizes = [len(self.domains[symbol.node]) for symbol in symbols]
-        VALUES.check(prod(sizes), ADVICE)
+        limits.VALUES.check(prod(sizes), ADVICE)
         pairs = [(i, j) for i, j in combinations(range(len(symbols)), 2) if symbols[i].node == symbols[j].node]
         return [at for at in product(*map(range, sizes)) if all(at[i] != at[j] for i, j in pairs)]
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 from itertools import islice
 
+from docalc import limits
 from docalc.data.counts import Counts
 from docalc.data.estimation.association import Strata
 from docalc.data.progress import progress
@@ -15,10 +16,8 @@ from docalc.errors import DataError, QueryError, listing
 from docalc.graph.graph import Graph
 from docalc.graph.variables import reading_order
 from docalc.language.claims import Independence
-from docalc.limits import Limit
 from docalc.solve.criteria import testable_implications
 
-TESTS = Limit(50_000, "independences to test")
 _ROUNDING = 1e-9
 _SHOWN = 20
 
@@ -117,8 +116,8 @@ def check(graph: Graph, table: Table, *, level: float = 0.05) -> Fit:
         raise QueryError(f"The level must lie between 0 and 1, such as 0.05; got {level}.")
     if not isinstance(table, Table):
         raise DataError(f"Expected a Table, but got {type(table).__name__}. Use Table.read or Table.from_frame.")
-    claims = list(islice(testable_implications(graph), TESTS.most + 1))
-    TESTS.check(len(claims), "Check a part of the graph.")
+    claims = list(islice(testable_implications(graph), limits.TESTS.most + 1))
+    limits.TESTS.check(len(claims), "Check a part of the graph.")
     nodes = sorted({node for claim in claims for node in _nodes(claim)}, key=reading_order)
     if absent := [node for node in nodes if not table.has(node)]:
         raise DataError(

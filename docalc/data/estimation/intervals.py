@@ -8,13 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from docalc import limits
 from docalc.data.counts import Array, Counts, number_cells
 from docalc.data.estimation.studies import Study
 from docalc.data.progress import progress
 from docalc.errors import QueryError
-from docalc.limits import Limit
-
-REPLICATES = Limit(1_000_000, "replicates")
 
 
 class Interval(NamedTuple):
@@ -42,7 +40,7 @@ def check_request(level: float, replicates: int, seed: int) -> None:
         raise QueryError(f"An interval's level lies between 0 and 1, as 0.95 does; got {level!r}.")
     if not isinstance(replicates, Integral) or replicates < 2:
         raise QueryError(f"An interval needs a whole number of replicates, such as 1000; got {replicates!r}.")
-    REPLICATES.check(replicates)
+    limits.REPLICATES.check(replicates)
     check_seed(seed)
 
 

@@ -23,7 +23,6 @@ from docalc.language.tree import Expr, Term
 
 _BATCH: Final = 1 << 16
 _RAREST: Final = 1e-4
-DRAWS = limits.Limit(2_000_000_000, "values to draw")
 
 
 def _source(model: Model, written: str | Expr | None) -> Term:
@@ -56,7 +55,7 @@ def sampled_table(model: Model, size: int, seed: int, written: str | Expr | None
         raise DataError(f"A sample needs a whole number of units, one or more; got {size!r}.")
     check_seed(seed)
     graph, source, rng = model.graph, _source(model, written), np.random.default_rng(seed)
-    DRAWS.check(size * len(graph.nodes))
+    limits.DRAWS.check(size * len(graph.nodes))
     _, do, given = roles(graph, source)
     nodes, selection = columns_of(graph, source), graph.names(given & graph.marked["selection"])
     levels = tuple(model.domains[node] for node in nodes)

@@ -8,12 +8,9 @@ from typing import Any
 
 from lark import Token, Transformer, v_args
 
+from docalc import limits
 from docalc.errors import ParseError
 from docalc.graph.syntax import parse_text, parser
-from docalc.limits import NESTING, Limit
-
-CELL_TEXT = Limit(4_000, "characters in a cell")
-DEGREE = Limit(100, "factors in a power")
 
 
 @v_args(inline=True)
@@ -49,8 +46,8 @@ class _Value(Transformer[Token, Any]):
         if not exponent.isdigit() or len(exponent) > 9:
             raise ParseError("An exponent must be a small whole number.")
         inner = max(map(int, re.findall(r"\*\*(\d+)", str(base))), default=1)
-        DEGREE.check(inner * int(exponent))
-        CELL_TEXT.check(len(str(base)) * int(exponent))  # about the length of the power, written out
+        limits.POWER.check(inner * int(exponent))
+        limits.CELL_TEXT.check(len(str(base)) * int(exponent))  # about the length of the power, written out
         return base ** int(exponent)
 
 
@@ -59,11 +56,11 @@ _VALUE = _Value()
 
 def calculated(text: str) -> Any:
     """The cell's value: a Fraction, or a sympy expression."""
-    CELL_TEXT.check(len(text))
+    limits.CELL_TEXT.check(len(text))
     depth = 0
     for character in text:
         depth += (character == "(") - (character == ")")
-        NESTING.check(depth)
+        limits.NESTING.check(depth)
     try:
         return parse_text(parser("cell", ("cell",), _VALUE), text, "cell", {"NUMBER": "a number", "NAME": "a symbol"})
     except ValueError:  # Python will not print thousands of digits

@@ -8,13 +8,12 @@ from itertools import pairwise
 
 import numpy as np
 
+from docalc import limits
 from docalc.data.counts import Array
 from docalc.data.reading.cells import text_of
 from docalc.data.reading.groups import Column
 from docalc.errors import DataError
-from docalc.limits import Limit
 
-BINS = Limit(500, "bins")
 _ROUNDING = 1e-13
 
 
@@ -22,14 +21,14 @@ def checked_bins(column: str, wanted: int | Iterable[float]) -> int | tuple[floa
     """A number of bins, or cut points."""
     if isinstance(wanted, int | np.integer):
         if wanted >= 2:
-            BINS.check(int(wanted))
+            limits.BINS.check(int(wanted))
             return int(wanted)
     elif isinstance(wanted, Iterable) and not isinstance(wanted, str):
         try:
             cuts = tuple(map(float, wanted))
         except (TypeError, ValueError):
             cuts = ()
-        BINS.check(len(cuts) + 1)
+        limits.BINS.check(len(cuts) + 1)
         if cuts and all(map(math.isfinite, cuts)) and all(a < b for a, b in pairwise(cuts)):
             return cuts
     raise DataError(f"The bins of {column} must be a whole number from 2 up, or rising cut points; got {wanted!r}.")

@@ -13,8 +13,6 @@ from docalc.data.counts import Array, add_up, number_cells
 from docalc.data.tensors.dense import Axis, Cells, Place, Recoded, Sizes, Tensor, divided, times
 
 ADVICE: Final = "State values for some symbols, or use fewer or coarser covariates."
-JOINED = limits.Limit(limits.CELLS.most // 5, "strata to join")
-LOOKUPS = limits.Limit(20_000, "look-ups in sparse tables")
 
 
 class Rows(NamedTuple):
@@ -42,7 +40,7 @@ class Rows(NamedTuple):
         if not new:
             return self
         each = prod(new.values()) if self.length else 0
-        JOINED.check(self.length * each, ADVICE)
+        limits.JOINED.check(self.length * each, ADVICE)
         rows = self.take(np.repeat(np.arange(self.length), each))
         rest = np.arange(each)
         for axis, size in new.items():
@@ -82,7 +80,7 @@ class Sparse:
         self.depth: int = 1 + max((part.depth for part in inner), default=0)
         self.lookups: int = 1 + sum(part.lookups for part in inner)
         limits.NESTING.check(self.depth, ADVICE)
-        LOOKUPS.check(self.lookups, ADVICE)
+        limits.LOOKUPS.check(self.lookups, ADVICE)
 
     def select(self, places: Mapping[Axis, Place]) -> Sparse:
         """As `Tensor.select`."""
@@ -137,7 +135,7 @@ def listing(sizes: Sizes, columns: Mapping[Axis, Array], cells: Cells) -> Sparse
         own, sought = key[:length], key[length:]
         per_key = np.bincount(own, minlength=len(distinct))
         matches = per_key[sought]
-        JOINED.check(total := int(matches.sum()), ADVICE)
+        limits.JOINED.check(total := int(matches.sum()), ADVICE)
         origin = np.repeat(np.arange(rows.length), matches)
         shift = (np.cumsum(per_key) - per_key)[sought] - (np.cumsum(matches) - matches)
         entry = np.argsort(own, kind="stable")[shift[origin] + np.arange(total)]
