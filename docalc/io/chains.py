@@ -17,7 +17,8 @@ from docalc.language.tree import Term
 from docalc.solve.verify.report import CheckedStep, Verification
 
 MOST_LINES: Final = 200
-_NODES_BESIDE_A_STEP: Final = 16
+_LONGEST_PROOF: Final = 8_000_000
+_NODES_BESIDE_A_STEP: Final = 40
 _PICTURES_OF_A_STEP: Final = 3
 _SMALL_STEPS: Final = 12
 _YES: Final = ("identified", "valid", "holds", "sharp", "consistent")
@@ -31,7 +32,9 @@ def verdict(word: str) -> Html:
 
 def proof_steps(proof: Proof) -> Html:
     chains = [(chain, fold(chain.steps)) for chain in proof.chains]
-    printer = Mathematics([e for c, _ in chains for e in (c.start, *(e for s in c.steps for e in (s.left, s.right)))])
+    parts = (e for chain, _ in chains for step in chain.steps for e in (step.left, step.right))
+    # The ends come first, so that their definitions have the numbers that they have in the headline.
+    printer = Mathematics([proof.start, proof.end, *(chain.start for chain, _ in chains), *parts])
     verdicts = iter(proof.verdicts)
 
     def rows() -> Iterator[Html]:
@@ -41,7 +44,11 @@ def proof_steps(proof: Proof) -> Html:
             for line in lines:
                 yield _line(printer, line, list(islice(verdicts, len(line.steps))))
 
-    shown = list(islice(rows(), MOST_LINES))
+    shown, room = [], _LONGEST_PROOF
+    for row in islice(rows(), MOST_LINES):
+        shown.append(row)
+        if (room := room - len(row)) < 0:
+            break
     left_out = sum(len(lines) + 1 for _, lines in chains) - len(shown)
     return html(
         _preamble(proof.assumptions, proof.provisos),
@@ -53,18 +60,18 @@ def proof_steps(proof: Proof) -> Html:
 
 
 def _line(printer: Mathematics, line: Line, verdicts: Sequence[Verdict]) -> Html:
-    rows = ([v.step.rule, printer.show(v.step.left, " = ", v.step.right)] for v in verdicts)
-    detail = table(["Rule", "Rewrites"], rows, most=_SMALL_STEPS)
+    rows = ([v.step.rule, printer.show(v.step.left, " = ", v.step.right), v.separation] for v in verdicts)
+    detail = table(["Rule", "Rewrites", ""], rows, most=_SMALL_STEPS)
     faults = [tag("p", verdict("invalid"), v.reason) for v in verdicts if not v.holds]
     separations = list(dict.fromkeys(v.separation for v in verdicts if v.separation is not None))
-    since = notes(f"since {separation}" for separation in separations[:_SMALL_STEPS])
+    since = notes(f"since {separation}" for separation in separations[:_PICTURES_OF_A_STEP] if separation)
     text = html(printer.show(" = ", line.result), tag("p.rule", line.citation), *faults, since)
     count = f"{len(verdicts):,} small step{'s' * (len(verdicts) > 1)}"
     return _beside("invalid" if faults else "valid", html(text, folded(count, detail)), separations)
 
 
 def checked_steps(result: Verification) -> Html:
-    printer = Mathematics([e for chain in result.chains for e in (chain.start, *(s.right for s in chain.steps))])
+    printer = Mathematics([*result.claim, *(c.start for c in result.chains), *(step.right for step in result.steps)])
     rows, number, left_out = [], 0, 0
     for chain in result.chains:
         if number < MOST_LINES:

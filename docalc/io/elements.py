@@ -12,7 +12,7 @@ from typing import Final
 
 from latex2mathml.converter import convert
 
-from docalc.graph.variables import Symbol, label
+from docalc.graph.variables import Event, Setting, Symbol, label
 from docalc.io.layout import INSTALL, can_draw
 from docalc.io.pictures import Picture
 from docalc.io.scene import MOST_NODES, Scene
@@ -22,8 +22,10 @@ from docalc.language.tree import Expr
 
 MOST_ROWS: Final = 200
 _LONGEST_TEXT: Final = 100_000
-_LONGEST_FORMULA: Final = 20_000
-_STAND_IN: Final = re.compile(r"<mtext>@(\w*)</mtext>")
+_LONGEST_FORMULA: Final = 200_000
+# Few fonts have this sign, so the style sheet draws it.
+_INDEPENDENT: Final = '<span class="independent">⫫</span>'
+_STAND_IN: Final = re.compile(r"<mtext>@(\d+)</mtext>")
 _BREAKS: Final = re.compile(r"[({\[]|[)}\]]|\\,|(?= [-+=] )")
 
 
@@ -35,7 +37,9 @@ class Html(str):
 
 def html(*parts: object) -> Html:
     """The parts in a row. None is nothing."""
-    return Html("".join(p if isinstance(p, Html) else escape(str(p)) for p in parts if p is not None))
+    return Html(
+        "".join(p if isinstance(p, Html) else escape(str(p)).replace("⫫", _INDEPENDENT) for p in parts if p is not None)
+    )
 
 
 def tag(name: str, *parts: object) -> Html:
@@ -82,46 +86,63 @@ def figure(scene: Scene, *, most: int = MOST_NODES) -> Html:
 class Mathematics(LatexPrinter):
     """Formulas as MathML that wraps at the end of a line. They share one numbering of their definitions.
 
-    Users' text passes through latex2mathml in hexadecimal, since that would neither escape it nor keep its letters.
+    Names and lists pass through latex2mathml as numbered stand-ins: it would not escape the first, and it is slow.
     """
 
-    INDEPENDENT, SET = r"\mathrel{⫫}", "⟨%s⟩"
+    INDEPENDENT, SET = r"\text{⫫}", "⟨%s⟩"
+
+    def __init__(self, expressions: Iterable[Expr]) -> None:
+        super().__init__(expressions)
+        self._stand_ins: dict[str, str] = {}
+        self._ready: list[str] = []
+
+    def _stand_in(self, mathml: str) -> str:
+        if mathml not in self._stand_ins:
+            self._stand_ins[mathml] = rf"\text{{@{len(self._ready)}}}"
+            self._ready.append(mathml)
+        return self._stand_ins[mathml]
+
+    def _restored(self, latex: str) -> str:
+        return _STAND_IN.sub(lambda found: self._ready[int(found[1])], _mathml(latex))
 
     def name(self, node: str) -> str:
-        return latex_name(node) if "\\" not in latex_name(node) else _stand_in(node)
+        return latex_name(node) if "\\" not in latex_name(node) else self._stand_in(tag("mtext.name", node))
 
     def label(self, value: str) -> str:
-        return value if label(value) == value else _stand_in(f"“{value}”")
+        return value if label(value) == value else self._stand_in(tag("mtext", f"“{value}”"))
 
     def symbol(self, symbol: Symbol) -> str:
-        return self.name(symbol.letters) + "'" * symbol.primes
+        # A font's prime is raised already, and browsers would raise it again as a superscript.
+        return self.name(symbol.letters) + "′" * symbol.primes
+
+    def _listed(self, items: Iterable[Event | Setting | Symbol]) -> str:
+        return self._stand_in("<mo>,</mo>".join(map(self._restored, super()._listed(items).split(self.COMMA))))
+
+    def _sum_sign(self, symbols: frozenset[Symbol]) -> str:
+        return rf"\sum\limits_{{{self._listed(symbols)}}}\,"
+
+    def _spelling(self, part: Expr | Claim | str) -> str:
+        return part if isinstance(part, str) else self.formula(part) if isinstance(part, Expr) else self.claim(part)
 
     def show(self, *parts: Expr | Claim | str) -> Html:
         """Expressions and claims, with LaTeX between them."""
-        spelled = (
-            p if isinstance(p, str) else self.formula(p) if isinstance(p, Expr) else self.claim(p) for p in parts
-        )
         shown, room = [], _LONGEST_FORMULA
-        for piece in _pieces("".join(spelled)):
-            if (room := room - len(piece)) < 0:
-                shown.append(tag("span.note", "… The rest is too long to typeset."))
+        for piece in _pieces("".join(map(self._spelling, parts))):
+            mathml = self._restored(piece)
+            if (room := room - len(mathml)) < 0:
+                shown.append(str(tag("span.note", "… The rest is too long to typeset.")))
                 break
-            shown.append(_mathml(piece))
-        return tag("span.math", Html(" ".join(shown)))
+            shown.append(f'<math displaystyle="true">{mathml}</math>')
+        return tag("span", Html("<wbr>".join(shown)))
 
     def where(self) -> Html:
-        rows = ([self.show(definition)] for definition in self.definitions())
-        return table(["where"], rows)
+        return table(["where"], ([self.show(definition)] for definition in self.definitions()))
 
 
 def math(*parts: Expr | Claim | str) -> Html:
     """One formula, with its definitions."""
     printer = Mathematics([part for part in parts if isinstance(part, Expr)])
     return html(printer.show(*parts), printer.where())
-
-
-def _stand_in(text: str) -> str:
-    return rf"\text{{@{text.encode(errors='replace').hex()}}}"
 
 
 def _pieces(latex: str) -> Iterator[str]:
@@ -136,11 +157,8 @@ def _pieces(latex: str) -> Iterator[str]:
 
 
 @lru_cache(maxsize=4096)
-def _mathml(latex: str) -> Html:
-    def restored(found: re.Match[str]) -> str:
-        return f'<mtext class="name">{escape(bytes.fromhex(found[1]).decode())}</mtext>'
-
-    converted = convert(latex).replace('display="inline"', 'displaystyle="true"')
-    return Html(
-        _STAND_IN.sub(restored, re.sub(r"<mo>(do|E|monotone)</mo>", r'<mi mathvariant="normal">\1</mi>', converted))
-    )
+def _mathml(latex: str) -> str:
+    # An empty group before a sign keeps the space around it.
+    inside = convert("{}" * bool(re.match(" [-+=] ", latex)) + latex).partition("<mrow>")[2].rpartition("</mrow>")[0]
+    upright = re.sub(r"<mo>(do|E|monotone)</mo>", r'<mi mathvariant="normal">\1</mi>', inside)
+    return re.sub("⫫|&#x02AEB;", _INDEPENDENT, upright)

@@ -5,7 +5,8 @@ from __future__ import annotations
 from contextlib import suppress
 from functools import singledispatch
 from importlib.resources import files
-from typing import Any, Final
+from itertools import islice
+from typing import Final
 
 from docalc.calculus.proof import Proof
 from docalc.data.evaluation import ValueTable, shown
@@ -16,6 +17,7 @@ from docalc.graph.separation import Path, Separation
 from docalc.graph.variables import joined
 from docalc.io.chains import checked_step, checked_steps, proof_steps, verdict
 from docalc.io.elements import Html, figure, folded, html, math, notes, section, table, tag, verbatim
+from docalc.io.layout import can_draw
 from docalc.io.pictures import Picture
 from docalc.io.scene import hedge_in, scene_of
 from docalc.language.claims import Independence, Monotone
@@ -26,7 +28,7 @@ from docalc.solve.criteria.adjustment import AdjustmentCheck, AdjustmentSet
 from docalc.solve.criteria.front_door import FrontDoorSet
 from docalc.solve.criteria.listing import SHOWN, Listing
 from docalc.solve.estimate import Estimate
-from docalc.solve.fit import Fit
+from docalc.solve.fit import Finding, Fit
 from docalc.solve.identification.witnesses import Hedge, Witness
 from docalc.solve.identify import Identification
 from docalc.solve.independence import IndependenceResult
@@ -34,7 +36,7 @@ from docalc.solve.remedies import Remedies, Remedy
 from docalc.solve.stepwise import Application, Derivation
 from docalc.solve.verify.report import CheckedStep, Verification
 
-_LARGEST_COUNTEREXAMPLE: Final = 12
+_EXPLAINED: Final = 8
 
 
 def styled(thing: object, *, evidence: bool) -> tuple[Html, Html]:
@@ -56,7 +58,8 @@ def _(thing: Expr | Independence | Monotone) -> Html:
 
 @answer.register
 def _(thing: Graph | Picture) -> Html:
-    return html(figure(thing.scene if isinstance(thing, Picture) else scene_of(thing)))
+    scene = thing.scene if isinstance(thing, Picture) else scene_of(thing)
+    return html(None if can_draw() else verbatim(scene.graph), figure(scene))
 
 
 @answer.register
@@ -82,7 +85,7 @@ def _(result: Identification) -> Html:
         headline = tag("div.formula", verdict(result.status), math(result.query))
         return html(headline, _given(result), tag("p.lines", result.witness), figure(scene_of(result)))
     headline = tag("div.formula", verdict(result.status), math(result.query, " = ", result.formula))
-    origins = table(["Term", "Source"], (map(math, pair) for pair in result.provenance.items()))
+    origins = table(["Term", "Source"], ([math(t), math(source)] for t, source in result.provenance.items()))
     method = notes(
         [f"Method: {result.method}."] + [f"For any {joined(result.arbitrary, ', ')}."] * bool(result.arbitrary)
     )
@@ -90,7 +93,8 @@ def _(result: Identification) -> Html:
 
 
 def _given(result: Identification) -> Html:
-    return notes([f"From {'; '.join(map(str, result.sources)) or 'all experiments'}."])
+    sources = "; ".join(map(str, result.sources)) or "all experiments"
+    return notes([f"From {sources}."]) if len(sources) < 200 else folded("The sources", verbatim(sources))
 
 
 @answer.register
@@ -168,7 +172,7 @@ def _(pair: Counterexample) -> Html:
 
 @answer.register
 def _(fit: Fit) -> Html:
-    def row(finding: Any) -> list[object]:
+    def row(finding: Finding) -> list[object]:
         tails = ["" if p is None else f"{p:.2g}" for p in (finding.p_value, finding.adjusted_p_value)]
         return [math(finding.claim), f"{finding.distance:.2g}", *tails, html(verdict(finding.status), finding.note)]
 
@@ -218,6 +222,8 @@ def _evidence(thing: object) -> Html:
             return html(answer(found), _evidence(found))
         case Bounds():
             return _certificates(thing)
+        case BoundsTable():
+            return html(*(folded(f"For {cell.query}", _evidence(cell)) for cell in islice(thing.values(), _EXPLAINED)))
         case Verification(graph=graph) | Proof(graph=graph):
             return html(section("Graph", figure(scene_of(graph))), _graph_text(graph))
         case IndependenceResult(graph=graph):
@@ -230,7 +236,7 @@ def _graph_text(graph: Graph) -> Html:
 
 
 def _counterexample(result: Identification) -> Html | None:
-    if isinstance(result.witness, Hedge):
+    if hedge_in(result.witness):
         with suppress(DocalcError):
             return answer(result.counterexample())
     return None
@@ -246,6 +252,8 @@ def _certificates(result: Bounds) -> Html:
         for certificate in result.certificates
     ]
     with suppress(DocalcError):
-        ends = zip(("lower", "upper"), result.models or (), strict=False)
-        parts += [folded(f"A model that attains the {end} bound", verbatim(model)) for end, model in ends]
+        if models := result.models:
+            parts.insert(0, figure(scene_of(models[0].graph)))
+            for end, model in zip(("lower", "upper"), models, strict=True):
+                parts.append(folded(f"A model that attains the {end} bound", verbatim(model)))
     return section("Evidence", *parts)

@@ -6,7 +6,8 @@ from collections import Counter
 from collections.abc import Mapping
 from functools import lru_cache
 from importlib.util import find_spec
-from itertools import combinations
+from itertools import combinations, pairwise
+from math import ceil, hypot, sqrt
 from statistics import median_low
 from typing import Any, Final, NamedTuple
 from unicodedata import east_asian_width
@@ -19,7 +20,7 @@ from docalc.io.scene import Link, Scene
 INSTALL: Final = "Pictures need Graphviz. Install it with: pip install 'docalc[draw]'"
 _GAP: Final = 36
 _CLEARANCE: Final = 7
-_LONGEST_ROW: Final = 700
+_LONGEST_ROW: Final = 500
 
 Places = dict[str, complex]
 Sizes = tuple[tuple[str, complex], ...]
@@ -81,9 +82,13 @@ def _placed(
 ) -> Places:
     """The author's positions, scaled until no nodes touch, with any other nodes in layers below them."""
     size = dict(sizes)
-    spots = {complex(*positions[node]).conjugate(): node for node in size if node in positions}
+    spots = {complex(*positions[node]).conjugate(): node for node in reversed(size) if node in positions}
     if len(spots) < 2:
-        return _layered(sizes, links, downwards, can_draw())
+        layered = _layered(sizes, links, downwards, can_draw())
+        width, height = _extent(layered)
+        if downwards or height > max(_LONGEST_ROW, 1.5 * width):
+            return _layered(sizes, links, True, can_draw())
+        return _wound(layered)
     nearest = [min(abs(spot - other) for other in spots if other != spot) for spot in spots]
     scale = 80 / median_low(nearest)
     apart = max(1 / _norm(a - b, (size[spots[a]] + size[spots[b]]) / 2 + 22 + 22j) for a, b in combinations(spots, 2))
@@ -97,14 +102,13 @@ def _placed(
 
 @lru_cache(maxsize=64)
 def _layered(sizes: Sizes, links: tuple[Link, ...], downwards: bool, by_graphviz: bool) -> Places:
-    """Causes before effects, from left to right unless that is too wide. Nodes and links are in causal order."""
+    """Causes before effects, from left to right or downwards. Nodes and links are in causal order."""
     number = {node: k for k, (node, _) in enumerate(sizes)}
     depth = dict.fromkeys(number, 0)
     for tail, head, is_arc in links:
         depth[head] = max(depth[head], 0 if is_arc else depth[tail] + 1)
     widest = max((size.real for _, size in sizes), default=0) + _GAP
     layers = Counter(depth.values())
-    downwards |= len(layers) * widest > _LONGEST_ROW and len(layers) > max(layers.values())
     if not by_graphviz:
         places, filled = {}, Counter[int]()
         for node, layer in depth.items():
@@ -113,12 +117,32 @@ def _layered(sizes: Sizes, links: tuple[Link, ...], downwards: bool, by_graphviz
             x, y = (across, layer) if downwards else (layer, across)
             places[node] = complex(x * widest, -y * 2 * _GAP)
         return places
-    lines = [f"rankdir={'TB' if downwards else 'LR'}; ranksep={0.45 if downwards else 0.6}; nodesep=0.45; splines=none"]
+    lines = ["rankdir=TB; ranksep=0.45" if downwards else "rankdir=LR; ranksep=0.6", "nodesep=0.45; splines=none"]
+    lines += ["nslimit=1; mclimit=0.2"] * (len(links) > 100)
     lines += [f'{number[n]} [label="", width={size.real / 72}, height={size.imag / 72}]' for n, size in sizes]
     lines += [f"{number[tail]} -> {number[head]}" for tail, head, is_arc in links if not is_arc]
     drawn = graphviz("digraph {" + ";".join(lines) + "}")
     drawn.layout("dot")
     return {node: complex(*map(float, drawn.get_node(k).attr["pos"].split(","))) for node, k in number.items()}
+
+
+def _extent(places: Places) -> tuple[float, float]:
+    across, up = ([getattr(place, axis) for place in places.values()] or [0] for axis in ("real", "imag"))
+    return max(across) - min(across), max(up) - min(up)
+
+
+def _wound(places: Places) -> Places:
+    """A long and narrow layout, wound to and fro in rows."""
+    layers, (width, height) = sorted({place.real for place in places.values()}), _extent(places)
+    height += 3 * _GAP
+    each = ceil(len(layers) / max(1, round(sqrt(width / height / 2))))
+    if width < _LONGEST_ROW or each == len(layers):
+        return places
+    step, wound = max(b - a for a, b in pairwise(layers)), {}
+    for node, place in places.items():
+        row, column = divmod(layers.index(place.real), each)
+        wound[node] = complex(step * (each - 1 - column if row % 2 else column), place.imag - row * height)
+    return wound
 
 
 def _side_by_side(network: TwinNetwork, sizes: Places, links: tuple[Link, ...]) -> Places:
@@ -137,7 +161,7 @@ def _side_by_side(network: TwinNetwork, sizes: Places, links: tuple[Link, ...]) 
         if (column := next(fitting, None)) is None:
             columns.append((world, column := {}))
         column[node] = name
-    places, left = {}, 0.0
+    places, left = Places(), 0.0
     for _, column in columns:
         sides = [one[node].real + side * sizes[name].real / 2 for node, name in column.items() for side in (-1, 1)]
         places |= {name: one[node] + left - min(sides) for node, name in column.items()}
@@ -155,19 +179,23 @@ def _routed(centres: Sizes, sizes: Sizes, links: tuple[Link, ...]) -> Layout:
         along = (end - start) / length
         others = [((place - start) / along, size[node] / 2) for node, place in centres if node not in link[:2]]
         between = [
-            (4 * p.real / length * (1 - p.real / length), p.imag, abs(r.real * along.imag) + abs(r.imag * along.real))
+            (p.real / length, p.imag, abs(r.real * along.imag) + abs(r.imag * along.real) + _CLEARANCE)
             for p, r in others
             if 0 < p.real < length
         ]
         side = -1 if sum(p.imag for p, _ in others) > 1 else 1
-        least = min(8 + length / 7, 50) if link.is_arc else 0
-        bends = [sign * (least + 11 * step) for step in range(9) for sign in (side, -side)]
+        least = min(max(19, length / 6 + length**2 / 2500), 70) if link.is_arc else 0
+        bends = [sign * (least + 11 * step) for step in range(12) for sign in (side, -side)]
         if arrow := curves.get(link._replace(is_arc=False)):
             bends = [bend for bend in bends if abs(bend - ((arrow.control - start) / along).imag / 2) > 14]
-        cost = {
-            bend: abs(bend) + 20 * sum(max(0, r + _CLEARANCE - abs(off - bend * rise)) for rise, off, r in between)
-            for bend in bends
-        }
+        cost = {}
+        for bend in bends:
+            rise = 4 * bend
+            gaps = (r - abs(y - rise * t * (1 - t)) / hypot(1, rise * (1 - 2 * t) / length) for t, y, r in between)
+            overlap = sum(gap for gap in gaps if gap > 0)
+            cost[bend] = abs(bend) + 20 * overlap
+            if not overlap:
+                break
         curves[link] = Curve(start, (start + end) / 2 + 2j * along * min(cost, key=cost.__getitem__), end)
     return Layout(places, size, curves)
 
@@ -177,6 +205,7 @@ def _norm(offset: complex, half: complex, power: int = 8) -> float:
     return float((abs(offset.real / half.real) ** power + abs(offset.imag / half.imag) ** power) ** (1 / power))
 
 
+@lru_cache(maxsize=4096)
 def leaving(curve: Curve, size: complex, *, is_oval: bool) -> float:
     """The t at which the curve leaves the node at its start."""
     inside, outside = 0.0, 0.9

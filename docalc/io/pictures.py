@@ -15,6 +15,7 @@ from docalc.display import Displayable
 from docalc.errors import DocalcError
 from docalc.graph.graph import Names
 from docalc.graph.quoting import dot_id, dot_label
+from docalc.io.files import write_whole
 from docalc.io.layout import Curve, Layout, graphviz, layout_of, leaving
 from docalc.io.scene import Link, Scene, Subject, scene_of
 from docalc.language import markup
@@ -45,8 +46,6 @@ class Picture(Displayable):
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the file in the format of its suffix."""
-        from docalc.io.files import write_whole
-
         write_whole(path, self.render(PurePath(path).suffix[1:]))
 
     def render(self, format: str) -> bytes:
@@ -69,7 +68,7 @@ class Picture(Displayable):
         )
 
     def __repr__(self) -> str:
-        return f"<Picture of {', '.join(self.scene.nodes)}. {self.scene.caption}".rstrip() + ">"
+        return f"<Picture of {', '.join(self.scene.nodes)}. {self.scene.caption}".replace("\n", " ").rstrip() + ">"
 
     @cached_property
     def _layout(self) -> Layout:
@@ -99,7 +98,8 @@ class Picture(Displayable):
         if not (self.captioned and points):
             return [], 0
         left, right = min(p.real for p in points), max(p.real for p in points)
-        lines = wrap(self.scene.caption, max(44, int((right - left) / 6)))
+        width = max(44, int((right - left) / 6))
+        lines = [line for sentence in self.scene.caption.splitlines() for line in wrap(sentence, width)]
         return lines, complex((left + right) / 2, min(p.imag for p in points) - 14)
 
     def _dot(self) -> str:

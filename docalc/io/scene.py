@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 from typing import Final, NamedTuple
 
 from docalc.errors import QueryError, listing
 from docalc.graph.graph import Graph, Names
-from docalc.graph.masks import Mask, members, neighbours
+from docalc.graph.masks import Mask, first, members, neighbours
 from docalc.graph.separation import Path, Separation
 from docalc.graph.twin import TwinNetwork
 from docalc.graph.variables import quoted
@@ -52,6 +53,8 @@ class Scene:
     cut_out: Mask = 0
     trail: tuple[Link, ...] = ()
     remark: str = ""
+    focus: Mask = 0
+    """The heavy nodes to keep before any others, if the graph is too large."""
     most: int = MOST_NODES
 
     @cached_property
@@ -59,16 +62,19 @@ class Scene:
         """All nodes or, if that is too many, the marked ones and then those nearest to them."""
         graph, kept, edges = self.graph, 0, 0
         on_trail = graph.mask(node for link in self.trail for node in link[:2])
-        cut = self.cut_in | self.cut_out
-        wanted = [self.double, self.heavy, on_trail, cut, self.given]
+        # A large set gives only a share of the nodes, which leaves room for the edges around them.
+        share = self.most // 5
+        wanted = [(self.focus, share), (self.heavy, share), (on_trail, self.most)]
+        wanted += [(self.cut_in | self.cut_out, share), (self.given, share)]
         while kept != graph.all:
             if not wanted:
                 near = neighbours(graph.parents, kept) | neighbours(graph.children, kept)
                 near = (near | neighbours(graph.siblings, kept)) & ~kept
-                wanted = [near or ~kept & (kept + 1)]
-            # Both ends of a large set take turns, so that a long path keeps its start and its finish.
-            waiting = members(wanted.pop(0) & ~kept)
-            for turn in range(len(waiting)):
+                wanted = [(near or first(~kept), self.most)]
+            nodes, count = wanted.pop(0)
+            waiting = members(nodes & ~kept)
+            # Both ends take turns, so that a long path keeps its start and its finish.
+            for turn in range(min(count, len(waiting))):
                 position = waiting[~(turn // 2) if turn % 2 else turn // 2]
                 edges += ((graph.parents[position] | graph.children[position]) & kept).bit_count()
                 edges += (graph.siblings[position] & kept).bit_count()
@@ -105,7 +111,7 @@ class Scene:
 
     @property
     def caption(self) -> str:
-        """What the marks mean, and what is left out."""
+        """What the marks mean, and what is left out, with a line for each sentence."""
         shown, every = len(self.nodes), len(self.graph.nodes)
         sentences = {
             self.remark: True,
@@ -113,22 +119,26 @@ class Scene:
             "Dotted edges are cut.": any(map(self.is_cut, self.links)),
             f"The graph is too large to draw: this is {shown} of its {every:,} nodes.": shown < every,
         }
-        return " ".join(sentence for sentence, applies in sentences.items() if applies).strip()
+        return "\n".join(sentence for sentence, applies in sentences.items() if applies).strip()
 
 
 def links_among(graph: Graph, nodes: Mask) -> tuple[Link, ...]:
     return tuple(
-        Link(graph.order[tail], head, is_arc)
+        Link(graph.order[tail], graph.order[head], is_arc)
         for is_arc, adjacent in ((False, graph.parents), (True, graph.siblings))
-        for tail_of, head in zip(members(nodes), graph.names(nodes), strict=True)
-        for tail in members(adjacent[tail_of] & nodes & (1 << tail_of) - 1)
+        for head in members(nodes)
+        for tail in members(adjacent[head] & nodes & (1 << head) - 1)
     )
 
 
 def scene_of(subject: Subject, incoming: Names = (), outgoing: Names = ()) -> Scene:
+    """A separation is decided again with the further cuts, so that its caption stays true."""
+    subject = subject.separation if isinstance(subject, IndependenceResult) else subject
     scene = _scene(subject)
-    mask = scene.graph.mask
-    return replace(scene, cut_in=scene.cut_in | mask(incoming), cut_out=scene.cut_out | mask(outgoing))
+    cut_in, cut_out = scene.cut_in | scene.graph.mask(incoming), scene.cut_out | scene.graph.mask(outgoing)
+    if isinstance(subject, Separation) and (cut_in, cut_out) != (subject.cut_in, subject.cut_out):
+        return _scene(replace(subject, cut_in=cut_in, cut_out=cut_out))
+    return replace(scene, cut_in=cut_in, cut_out=cut_out)
 
 
 def hedge_in(witness: Witness | None) -> Hedge | None:
@@ -142,24 +152,31 @@ def _scene(subject: object) -> Scene:
         case Graph(marked=marked):
             return Scene(subject, marked["exposure"] | marked["outcome"], given=marked["adjusted"])
         case Path(graph, nodes, edges):
-            ordered = (sorted(pair, key=graph.index.__getitem__) for pair in zip(nodes, nodes[1:], strict=False))
+            ordered = (sorted(pair, key=graph.index.__getitem__) for pair in pairwise(nodes))
             trail = tuple(Link(a, b, edge == "<->") for (a, b), edge in zip(ordered, edges, strict=True))
             remark = f"Heavy edges: the path from {nodes[0]} to {nodes[-1]}."
             return Scene(graph, graph.mask([nodes[0], nodes[-1]]), trail=trail, remark=remark)
         case Separation(graph, left, right, given, cut_in, cut_out):
-            ends = f"from {listing(graph.names(left), 4)} to {listing(graph.names(right), 4)}"
-            if subject.path is None:
+            if (path := subject.path) is None:
+                ends = f"from {listing(graph.names(left), 4)} to {listing(graph.names(right), 4)}"
                 remark = f"Every path {ends} is blocked." if left and right else "One side is a constant."
-                return Scene(graph, left | right, 0, given, cut_in, cut_out, remark=remark)
-            trail = _scene(subject.path).trail
-            remark = f"Heavy edges: an open path {ends}." if trail else f"{subject.path} is on both sides."
-            return Scene(graph, left | right, 0, given, cut_in, cut_out, trail, remark)
-        case IndependenceResult():
-            return _scene(subject.separation)
+                return Scene(
+                    graph, left | right, 0, given, cut_in, cut_out, (), remark, min(left, right, key=int.bit_count)
+                )
+            on_path = _scene(path)
+            trail = on_path.trail
+            ends = f"from {path.nodes[0]} to {path.nodes[-1]}"
+            remark = f"Heavy edges: an open path {ends}." if trail else f"{path} is on both sides."
+            return Scene(graph, left | right, 0, given, cut_in, cut_out, trail, remark, on_path.heavy)
         case Hedge(graph, inner, outer):
             remark = "A hedge: heavy nodes and edges are its outer set, and double rings its inner set."
-            trail = links_among(graph, graph.mask(outer))
-            return Scene(graph, graph.mask(outer), graph.mask(inner), trail=trail, remark=remark)
+            trail = links_among(graph.visible, graph.mask(outer))
+            if trail != links_among(graph, graph.mask(outer)):
+                graph = graph.project(graph.names(graph.marked["latent"] | graph.marked["selection"]))
+                trail, remark = links_among(graph, graph.mask(outer)), f"{remark} Unseen nodes are projected out."
+            return Scene(
+                graph, graph.mask(outer), graph.mask(inner), trail=trail, remark=remark, focus=graph.mask(inner)
+            )
         case Identification(graph=graph, query=query):
             if hedge := hedge_in(subject.witness):
                 return _scene(hedge)
