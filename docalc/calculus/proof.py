@@ -5,14 +5,16 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from docalc.calculus.kernel import Verdict, replay
 from docalc.calculus.steps import Rule, Step
 from docalc.display import Displayable
 from docalc.graph.graph import Graph
 from docalc.language.claims import Claim
 from docalc.language.tree import Expr, Term
+
+if TYPE_CHECKING:
+    from docalc.calculus.kernel import Verdict
 
 _NAMED_TOGETHER = {
     frozenset({Rule.MARGINALISING, Rule.CHAIN}): "total probability",
@@ -84,6 +86,8 @@ class Proof(Displayable):
     @cached_property
     def verdicts(self) -> tuple[Verdict, ...]:
         """The kernel's verdict on every step of every chain, in order."""
+        from docalc.calculus.kernel import replay
+
         proved: dict[str, tuple[Expr, Expr]] = {}
         verdicts: list[Verdict] = []
         for chain in self.chains:
