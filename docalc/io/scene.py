@@ -18,7 +18,7 @@ from docalc.solve.identify import Identification
 from docalc.solve.independence import IndependenceResult
 
 MOST_NODES: Final = 80
-EDGES_PER_NODE: Final = 3
+MOST_EDGES: Final = 240
 
 Subject = Graph | Separation | Path | Hedge | IndependenceResult | Identification
 
@@ -78,7 +78,7 @@ class Scene:
                 position = waiting[~(turn // 2) if turn % 2 else turn // 2]
                 edges += ((graph.parents[position] | graph.children[position]) & kept).bit_count()
                 edges += (graph.siblings[position] & kept).bit_count()
-                if kept.bit_count() == self.most or edges > EDGES_PER_NODE * self.most:
+                if kept.bit_count() == self.most or edges > MOST_EDGES * (self.most / MOST_NODES) ** 2:
                     return kept
                 kept |= 1 << position
         return kept
