@@ -16,7 +16,7 @@ from docalc.errors import DocalcError
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command, by default that of this process, and return its exit status."""
     if arguments is None:
-        # A command is mostly imports, whose objects are never garbage. Looking through them costs a tenth of it.
+        # A command is mostly imports, whose objects are never garbage. So collect seldom, and not on the way out.
         gc.set_threshold(100_000)
     try:
         output.prepare_streams()
@@ -24,10 +24,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
         sys.stdout.flush()
     except KeyboardInterrupt:
         status = Exit.INTERRUPTED
-    except BrokenPipeError:
-        # Python flushes once more as it exits.
+    except OSError as error:
+        # Python flushes once more as it exits, which would fail again.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        status = Exit.CLOSED_PIPE
+        status = Exit.CLOSED_PIPE if isinstance(error, BrokenPipeError) else Exit.BAD_INPUT
+        if status is Exit.BAD_INPUT:
+            output.complain(DocalcError(f"Cannot go on: {error}."), as_json=False)
     except Exception:
         # Python's own status for this is 1, which would read as "no".
         sys.excepthook(*sys.exc_info())

@@ -29,7 +29,9 @@ def _with_proof(
     answer: Answer, prove: Callable[[], Proof | None], options: Namespace, latex: str | None, **evidence: object
 ) -> Answer:
     """The answer, and then its proof if that is asked for, and any other evidence."""
-    proof = prove() if options.proof or options.full else None
+    if options.save is not None:
+        _save(prove(), options)
+    proof = prove() if options.proof or (options.full and options.save is None) else None
 
     def text() -> str:
         shown = proof and (proof.latex if options.latex else proof.text)(full=options.full)
@@ -39,8 +41,27 @@ def _with_proof(
     return answer._replace(text=text, more=({"proof": proof} if proof else {}) | evidence)
 
 
+def _save(proof: Proof | None, options: Namespace) -> None:
+    from docalc.io.files import write_whole
+    from docalc.io.json_writer import to_json
+
+    if proof is None:
+        print(f"There is no proof, so {options.save} was not written.", file=sys.stderr)
+    elif (suffix := os.path.splitext(options.save)[1].lower()) == ".json":
+        write_whole(options.save, f"{to_json(proof)}\n")
+    elif suffix == ".tex":
+        write_whole(options.save, f"% graph: {proof.graph}\n{proof.latex(full=options.full)}\n")
+    else:
+        write_whole(options.save, f"graph: {proof.graph}\n\n{proof.text(full=options.full)}\n")
+
+
 def _listed(listing: Listing[Any], options: Namespace) -> Answer:
     return Answer(listing, _exit(bool(listing)), lambda: listing.text(limit=options.limit))
+
+
+def _sources(options: Namespace) -> str | list[str] | None:
+    given: list[str] | None = options.given
+    return "experiments" if given == ["experiments"] else given
 
 
 def _effect(options: Namespace, *lists: str) -> tuple[Graph, dict[str, Any]]:
@@ -50,25 +71,28 @@ def _effect(options: Namespace, *lists: str) -> tuple[Graph, dict[str, Any]]:
 
 
 def identify(options: Namespace) -> Answer:
+    from docalc.language.tree import Magnitude
     from docalc.solve.identify import identify
 
+    at_most_one(options, "given", "remedies")
     graph = graph_of(options)
-    given = "experiments" if options.given == ["experiments"] else options.given
-    found = identify(graph, options.query, given=given, **chosen(options, "budget"))
+    found = identify(graph, options.query, given=_sources(options), **chosen(options, "budget"))
     evidence: dict[str, object] = {}
     if options.counterexample and found.formula is None:
         try:
             evidence["counterexample"] = found.counterexample()
         except DocalcError as error:
             evidence["no_counterexample"] = str(error)
-    if options.remedies:
+    if options.remedies and found.formula is None:
         from docalc.solve.remedies import remedies
 
-        if given:
-            raise UsageError("--remedies starts from observations of all nodes. Leave out --given.")
-        if found.formula is None:
-            evidence["remedies"] = remedies(graph, found.query)
-    latex = f"{found.query.latex()} = {found.formula.latex()}" if options.latex and found.formula else None
+        evidence["remedies"] = remedies(graph, found.query)
+    latex = None
+    if options.latex and found.formula is not None:
+        any_value = ", ".join(Magnitude(symbol).latex() for symbol in found.arbitrary)
+        latex = f"{found.query.latex()} = {found.formula.latex()}" + (
+            any_value and rf" \quad \text{{for any }} {any_value}"
+        )
     return _with_proof(Answer(found, _exit(found.status)), lambda: found.proof, options, latex, **evidence)
 
 
@@ -98,7 +122,7 @@ def bounds(options: Namespace) -> Answer:
     at_most_one(options, "data", "given")
     level = level_of(options.interval)
     graph, data = graph_and_data(options)
-    given = "experiments" if options.given == ["experiments"] else options.given
+    given = _sources(options)
     settings = chosen(options, "assume", "relax", "replicates", "seed")
     return Answer(bounds(graph, options.query, None if given else data, given=given, interval=level, **settings))
 
@@ -214,11 +238,16 @@ def remedies(options: Namespace) -> Answer:
 def convert(options: Namespace) -> Answer:
     from docalc.io.json_writer import to_json
 
-    writers = {"docalc": str, "dagitty": Graph.to_dagitty, "dot": Graph.to_dot, "json": to_json}
+    writers: dict[str, Callable[[Graph], str]] = {
+        "docalc": str,
+        "dagitty": Graph.to_dagitty,
+        "dot": Graph.to_dot,
+        "json": to_json,
+    }
     form = _format(options, writers, {"dag": "docalc", "txt": "docalc", "gv": "dot"})
     graph = graph_of(options)
-    text = writers[form](graph).rstrip("\n") + "\n"  # type: ignore[operator]
-    return _file(graph, options, text.encode(errors="backslashreplace"), {"text": text} if options.format else {})
+    text = writers[form](graph).rstrip("\n") + "\n"
+    return _file(graph, options, text.encode(errors="backslashreplace"), {"text": text})
 
 
 def draw(options: Namespace) -> Answer:
@@ -239,7 +268,7 @@ def draw(options: Namespace) -> Answer:
         from docalc.solve.identify import identify
 
         subject = identify(graph, options.query)
-    cuts = {name: nodes_of(graph, words) for name, words in chosen(options, "incoming", "outgoing").items()}
+    cuts = {name: nodes_of(graph, words) or () for name, words in chosen(options, "incoming", "outgoing").items()}
     picture = draw(subject, **cuts)
     content = picture.render(form)
     return _file(picture, options, content, {} if form in ("png", "pdf") else {"text": content.decode()})

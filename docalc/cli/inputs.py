@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import re
-import sys
 from argparse import Namespace
 from collections.abc import Container
 from typing import TYPE_CHECKING, Any
@@ -18,8 +17,8 @@ if TYPE_CHECKING:
     from docalc.data.model import Model
     from docalc.data.table import Table
 
-# A graph's text has an arrow or a list in it, and a derivation's a bracket or an `=`.
-_TEXT = r"->|<-|→|←|↔|[;\n{\[=]|[PE]\s*\("
+# Text has an arrow, a line break, or else punctuation and no file's suffix. So a mistyped name is never a graph.
+_TEXT = r"[-–—−]>|<[-–—−]|[→←↔⟶⟵⟷\n]| -- |^\s*$|^(?!.*\.[A-Za-z]\w*$).*(?:[;{\[=]|\b[PE]\s*\()"
 _SOURCE = r"(?s)(\s*P\s*\(.*?\))\s*=(.+)"
 
 
@@ -40,10 +39,12 @@ def text_of(word: str, encoding: str, flag: str) -> tuple[str, str | None]:
         return word, None
     name = "standard input" if word == "-" else word
     try:
-        with open(sys.stdin.fileno() if word == "-" else word, encoding=encoding, closefd=word != "-") as file:
+        with open(0 if word == "-" else word, encoding=encoding, closefd=word != "-") as file:
             text = file.read(limits.TEXT.most + 1)
-            if text.lstrip().startswith("{"):
-                text += file.read(_MOST_JSON)
+            if len(text) > limits.TEXT.most and is_json(text):
+                from docalc.io.json_reader import JSON
+
+                text += file.read(JSON.most)
             return text, name
     except FileNotFoundError:
         raise DocalcError(f"There is no file {word}.{_nearest_file(word)}") from None
@@ -53,9 +54,6 @@ def text_of(word: str, encoding: str, flag: str) -> tuple[str, str | None]:
         ) from None
     except (OSError, LookupError, ValueError) as error:
         raise DocalcError(f"Cannot read {name}: {getattr(error, 'strerror', None) or error}.") from None
-
-
-_MOST_JSON = 100_000_000
 
 
 def _nearest_file(path: str) -> str:
@@ -68,7 +66,7 @@ def _nearest_file(path: str) -> str:
 
 
 def is_json(text: str) -> bool:
-    """DOT may also begin with a brace and a quoted name, but then has no colon after it."""
+    """A graph may also begin with a brace and a quoted name, but has no colon after it."""
     return text.lstrip().startswith("{") and bool(re.match(r'\s*\{\s*"\w+"\s*:', text))
 
 
@@ -136,7 +134,7 @@ def graph_and_data(options: Namespace) -> tuple[Graph, Model | Table | dict[str,
         raise UsageError('With several tables, say what each holds: --data "P(X,Z)=a.csv" "P(Y|do(Z))=b.csv".')
     if len(set(terms)) < len(terms):
         raise UsageError(f"A source is given twice, among {listing(terms)}. Put its rows in one table.")
-    if not any(not is_network(path) for _, path in sources):
+    if all(is_network(path) for _, path in sources):
         for name in chosen(options, "weight", "column", "bin", "missing", "verbatim", "decimal", "separator", "sheet"):
             raise UsageError(f"--{name} is about a table, and there is none. Give one with --data.")
     if not sources:

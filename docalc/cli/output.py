@@ -35,6 +35,7 @@ class Answer(NamedTuple):
 
 
 _PLAIN: Final = {"⫫": "_||_", "≤": "<=", "≥": ">=", "≠": "!=", "−": "-", "·": "*", "⊕": "xor", "’": "'", "…": "..."}
+_NARROWEST: Final = 40
 _GREEN, _RED, _YELLOW, _CYAN, _BOLD = "32", "1;31", "1;33", "36", "1"
 _COLOURS: Final = {
     r"^! .*|\b(?:invalid|unidentifiable|rejected|does not (?:hold|suffice|fit))\b|^docalc:|^ +\^$|No set exists": _RED,
@@ -56,7 +57,7 @@ _AS_FLAGS: Final = {
 
 
 def prepare_streams() -> None:
-    """What the console's encoding lacks is spelt in ASCII."""
+    """What the console's encoding lacks is spelt in ASCII. A stream that was closed counts as empty."""
 
     def plainly(error: UnicodeError) -> tuple[str, int]:
         assert isinstance(error, UnicodeEncodeError)
@@ -64,6 +65,9 @@ def prepare_streams() -> None:
         return "".join(_PLAIN.get(letter) or ascii(letter)[1:-1] for letter in letters), error.end
 
     codecs.register_error("docalc", plainly)
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:
+            setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="docalc")
@@ -107,12 +111,29 @@ def _write(content: str | bytes) -> None:
 
 
 def _for(stream: TextIO, text: str) -> str:
-    """On a terminal, verdicts are coloured, and control characters in users' names lose their power."""
+    """On a terminal, sentences are wrapped, verdicts are coloured, and control characters in names lose their power."""
     if not stream.isatty():
         return text
-    text = re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "?", text)
-    if os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb":
+    text, width = re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "?", text), _width(stream)
+    if width >= _NARROWEST:
+        text = re.sub(rf"(?m)^(?=( *)).{{{width},}}\.$", lambda line: _wrapped(line[0], line[1], width), text)
+    # Windows' old console shows escape codes as they are.
+    terminal = os.environ.get("TERM") or ("dumb" if os.name == "nt" and "WT_SESSION" not in os.environ else "")
+    if os.environ.get("NO_COLOR") or terminal == "dumb":
         return text
     codes = ["", *_COLOURS.values()]
     pattern = re.compile("|".join(f"({words})" for words in _COLOURS), re.MULTILINE)
     return pattern.sub(lambda found: f"\x1b[{codes[found.lastindex or 0]}m{found[0]}\x1b[0m", text)
+
+
+def _width(stream: TextIO) -> int:
+    try:
+        return os.get_terminal_size(stream.fileno()).columns
+    except OSError:  # Windows' NUL passes for a terminal
+        return 0
+
+
+def _wrapped(sentences: str, margin: str, width: int) -> str:
+    from textwrap import fill
+
+    return fill(sentences, width, subsequent_indent=margin, break_long_words=False, break_on_hyphens=False)

@@ -51,6 +51,7 @@ _PROOF = [
     _option("--proof", "show the proof, as a derivation that `docalc verify` reads"),
     _option("--full", "show the proof with every kernel step on a line of its own"),
     _option("--latex", "write formulas and the proof as LaTeX"),
+    _option("--save FILE", "write the proof and its graph for `docalc verify`: as a derivation, or to .json or .tex"),
 ]
 _EFFECT = [
     _GRAPH,
@@ -81,7 +82,7 @@ _TABLES = [
     _option("--sheet NAME", "the sheet of a workbook"),
 ]
 _INTERVAL = [
-    _option("--interval LEVEL", "add a bootstrap interval at this level, such as 0.95 (which is the default)",
+    _option("--interval LEVEL", "add a bootstrap interval, at the level 0.95 unless another follows",
             nargs="?", const="0.95"),
     _option("--replicates N", "the number of bootstrap replicates (default 1000)", type=int),
     _option("--seed N", "the bootstrap's seed (default 0)", type=int),
@@ -156,11 +157,11 @@ COMMANDS: Final = {
             _HTML,
         ],
         "0 valid, 1 invalid, 3 undecided",
-        [f'{_FRONT_DOOR} "P(z|do(x)) = P(z|x) [rule 2]"'],
+        ["examples/front-door.derivation", f'{_FRONT_DOOR} "P(z|do(x)) = P(z|x) [rule 2]"'],
     ),
     "equal": Command(
         "prove two expressions equal in a graph, or find a model where they differ",
-        [_GRAPH, _option("LEFT", "an expression"), _option("RIGHT", "another"), _ASSUME, *_PROOF, _BUDGET],
+        [_GRAPH, _option("LEFT", "an expression"), _option("RIGHT", "another"), _ASSUME, *_PROOF, _BUDGET, _HTML],
         "0 equal, 1 not equal, 3 undecided",
         ['"Z -> X -> Y; Z -> Y" "P(y|do(x))" "sum_z P(y|x,z) P(z)" --proof'],
     ),
@@ -172,7 +173,7 @@ COMMANDS: Final = {
     ),
     "check": Command(
         "test the graph's implied independences on a table",
-        [_GRAPH, *_TABLES, _option("--level ALPHA", "the level of the test (default 0.05)", type=float)],
+        [_GRAPH, *_TABLES, _option("--level ALPHA", "the level of the test (default 0.05)", type=float), _HTML],
         "0 consistent, 1 rejected, 3 undecided",
         ['"X -> Z -> Y" --data examples/smoking.csv --weight n'],
     ),

@@ -114,7 +114,9 @@ def _read_graph(data: Data) -> Graph:
 def _proof(document: Data, graph: Graph | None) -> Proof:
     if document["kind"] != "proof":
         if type(document.get("proof")) is not dict:
-            raise ParseError(f"This {document['kind']} holds no proof. Save one with to_json(proof) (--proof --json).")
+            raise ParseError(
+                f"This {document['kind']} holds no proof. Save one with to_json(result.proof), or --save proof.json."
+            )
         document = within("proof", _document, document["proof"])
     stated = _graph(document)
     if graph is not None and graph != stated:

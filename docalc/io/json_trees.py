@@ -93,7 +93,8 @@ class Trees:
             shapes = shapes + shapes[:1] * (len(fields) - 2)
         if len(fields) != len(shapes):
             raise ParseError(f"a part of the kind {kind} needs {len(shapes)} fields, and has {len(fields)}.")
-        values, inner = [], []
+        values: list[Any] = []
+        inner: list[_Part] = []
         for value, shape in zip(fields, shapes, strict=True):
             if isinstance(shape, type):
                 values.append(typed(value, shape))
@@ -250,5 +251,5 @@ _OPERATIONS: Final[dict[str, Callable[..., Expr]]] = {
     "addition": lambda *summands: tree.addition(summands),
     "ratio": tree.Ratio,
     "negative": tree.Negative,
-    "hole": lambda: HOLE,
+    "hole": lambda *_: HOLE,
 }

@@ -169,6 +169,10 @@ _KEYS: Final = {
     "OptimalAdjustment": "set guaranteed text",
     "Instrument": "node given",
     "Picture": "",
+    "Application": "rule nodes part result separation provisos",
+    "Derivation": "line proof",
+    "Refutation": "graph model sides values text",
+    "NoRefutation": "graphs instances text",
 }
 """The attributes that each kind of result writes under their own names."""
 
