@@ -11,7 +11,7 @@ from naive import naive, units_of
 from oracle import random_graph
 
 import docalc as dc
-from docalc.solve.parity.equations import Bit, Equations
+from docalc.solve.counterexample.equations import Bit, Equations
 
 BOW = "X -> Y; X <-> Y"
 REENTRANT = "A <-> B <-> C <-> V; X -> A; X <-> W <-> V; V -> X; B -> W -> V; W -> Y; A -> Y; C -> Y"

@@ -1,123 +1,29 @@
-"""What would make a query identifiable: a measurement, the absence of an edge, or an experiment."""
+"""The three kinds of remedy: what each may change, and which of those changes could break a hedge."""
 
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from itertools import count, islice, pairwise
-from typing import ClassVar, Final, NamedTuple
+from typing import ClassVar, Final
 
-from docalc.display import Displayable
-from docalc.errors import QueryError, listing
-from docalc.graph.graph import Graph, Names
+from docalc.errors import listing
+from docalc.graph.graph import Graph
 from docalc.graph.masks import Mask, members
 from docalc.graph.separation import Path
 from docalc.graph.variables import Event, Setting, Symbol
 from docalc.language.sources import observational
 from docalc.language.tree import Expr, Term
-from docalc.solve.hedges import Effect, Forest, Pair, underlying
-from docalc.solve.hitting import SmallestSets
+from docalc.solve.identification.hedges import Effect, Forest, Pair, underlying
 from docalc.solve.identification.witnesses import Unmeasured
-from docalc.solve.identify import Identification, Status, identify
+from docalc.solve.identify import Status, identify
+from docalc.solve.remedies.hitting import SmallestSets
+from docalc.solve.remedies.result import Link, Options, Remedy
 
 _HEDGES_PER_TEST: Final = 16
-_LONGEST_SHOWN: Final = 6
 
 
-class Link(NamedTuple):
-    """An edge of the graph: `mark` is "->" or "<->"."""
-
-    tail: str
-    mark: str
-    head: str
-
-    def __str__(self) -> str:
-        return " ".join(self)
-
-
-@dataclass(frozen=True, repr=False)
-class Remedy(Displayable):
-    """One change, to `nodes` and `edges`, and the `identification` in the graph or from the sources that it gives."""
-
-    action: str
-    nodes: tuple[str, ...]
-    edges: tuple[Link, ...]
-    identification: Identification
-
-    def __str__(self) -> str:
-        formula = self.identification.formula
-        assert formula is not None
-        terms = len(formula.terms())
-        return f"{self.action}: {formula if terms <= _LONGEST_SHOWN else f'a formula of {terms:,} terms'}"
-
-    def __repr__(self) -> str:
-        return f"<Remedy {self}>"
-
-
-class Options(NamedTuple):
-    """The remedies of one kind. `note` says why there are none, or why the list is not `complete`."""
-
-    found: tuple[Remedy, ...] = ()
-    complete: bool = True
-    note: str = ""
-
-
-@dataclass(frozen=True, repr=False)
-class Remedies(Displayable):
-    """The query's own `identification`, and three kinds of remedy. A loop gives every remedy."""
-
-    identification: Identification
-    measurements: Options
-    removals: Options
-    experiments: Options
-
-    def __iter__(self) -> Iterator[Remedy]:
-        return iter(self.measurements.found + self.removals.found + self.experiments.found)
-
-    def __str__(self) -> str:
-        query, status = self.identification.query, self.identification.status
-        if status is Status.IDENTIFIED:
-            return f"{query} is identified as it stands, and needs no remedy."
-        lines = [f"{query} is {status}." + " Any one of these would identify it." * any(self)]
-        kinds = {"Measurements": self.measurements, "Absent edges": self.removals, "Experiments": self.experiments}
-        for heading, (found, _, note) in kinds.items():
-            lines += [f"{heading}:", *(f"  {line}" for line in (*found, note) if line)]
-        return "\n".join(lines)
-
-    __repr__ = __str__
-
-
-def remedies(
-    graph: Graph, query: str | Expr | None = None, *, exclude: Names = (), limit: int = 10, budget: int = 300
-) -> Remedies:
-    """The smallest sets to measure, the single edges to do without, and the smallest experiments that identify it.
-
-    An experiment sets some nodes and records all the others, and comes on top of the observations. Nodes in `exclude`
-    can be neither measured nor set. Each kind lists at most `limit` remedies, from about `budget` trials. A remedy
-    must break every hedge, so only what lies on one is tried; and `identify` confirms each.
-
-    >>> print(dc.remedies(dc.Graph.parse("X -> Y; X <-> Y"), "P(y|do(x))"))
-    P(y|do(x)) is unidentifiable. Any one of these would identify it.
-    Measurements:
-      measure U1 (the hidden parent of X <-> Y): sum_u1 P(y|u1,x) P(u1)
-    Absent edges:
-      without X -> Y: P(y)
-      without X <-> Y: P(y|x)
-    Experiments:
-      experiment on X: P(y|do(x))
-    """
-    if limit < 1 or budget < 1:
-        raise QueryError(f"The limit and the budget must be 1 or more; got {limit} and {budget}.")
-    asked = identify(graph, query)
-    excluded = graph.mask(exclude)
-    if asked.status is Status.IDENTIFIED:
-        return Remedies(asked, Options(), Options(), Options())
-    kinds = (_Measurements, _Removals, _Experiments)
-    return Remedies(asked, *(kind(graph, asked.query, excluded).options(limit, budget) for kind in kinds))
-
-
-class _Kind(ABC):
+class Kind(ABC):
     """A search among sets of `items`, each set a mask over their places."""
 
     none: ClassVar[str]
@@ -202,7 +108,7 @@ def _links(paths: list[Path]) -> Iterator[Link]:
             yield _arc(a, b) if mark == "<->" else Link(a, mark, b) if mark == "->" else Link(b, "->", a)
 
 
-class _Measurements(_Kind):
+class Measurements(Kind):
     none = "No measurement would do."
 
     def candidates(self) -> Iterable[str | Link]:
@@ -240,7 +146,7 @@ class _Measurements(_Kind):
         return identify(every, self.query).status is Status.UNIDENTIFIABLE
 
 
-class _Removals(_Kind):
+class Removals(Kind):
     none = "No single edge's absence would do."
     largest = 1
 
@@ -262,7 +168,7 @@ class _Removals(_Kind):
         return Remedy(f"without {listing(map(str, edges))}", nodes, edges, identify(self._without(edges), self.query))
 
 
-class _Experiments(_Kind):
+class Experiments(Kind):
     none = "No one experiment would do."
 
     def candidates(self) -> Iterable[str | Link]:

@@ -15,8 +15,8 @@ from typing import Final
 
 from docalc.graph.graph import Graph
 from docalc.graph.masks import members
-from docalc.solve.hedges import Forest, Links, Pair, underlying
-from docalc.solve.parity.equations import FAIR, Bit, Equations, Source
+from docalc.solve.counterexample.equations import FAIR, Bit, Equations, Source
+from docalc.solve.identification.hedges import Forest, Links, Pair, underlying
 
 _RARE: Final = Fraction(1, 10)
 

@@ -1,4 +1,9 @@
-"""Two models that show an effect to be unidentifiable: they agree on all that is observed, and differ on it."""
+"""Two models that show an effect to be unidentifiable: they agree on all that is observed, and differ on it.
+
+`identification.hedges` finds a small hedge. `wiring` lays parities of bits along it, as two sets of `equations`, in
+which positivity and agreement are linear algebra. `coding` turns the bits into the nodes' own values, to evaluate the
+query and to build the models. The first pair that differs on the query is the answer.
+"""
 
 from __future__ import annotations
 
@@ -17,10 +22,10 @@ from docalc.graph.masks import members
 from docalc.graph.variables import Event, Setting, Symbol, reading_order
 from docalc.language.sources import roles
 from docalc.language.tree import Expr, Term
-from docalc.solve.hedges import Effect, Forest, Links
+from docalc.solve.counterexample.coding import Coded, Coding, fraction, side_by_side
+from docalc.solve.counterexample.wiring import seen_bits, wire
+from docalc.solve.identification.hedges import Effect, Forest, Links
 from docalc.solve.identify import Identification, Status
-from docalc.solve.parity.coding import Coded, Coding, fraction, side_by_side
-from docalc.solve.parity.wiring import seen_bits, wire
 
 # How many districts of a term, hedges of a district and values of the query's symbols are compared.
 _DISTRICTS, _FORESTS, _VALUES = 8, 4, 8

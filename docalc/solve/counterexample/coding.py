@@ -23,7 +23,7 @@ from docalc.errors import QueryError, listing
 from docalc.graph.graph import Graph
 from docalc.graph.variables import Event, Setting, Symbol, label, quoted, reading_order
 from docalc.language.tree import Expr, Term
-from docalc.solve.parity.equations import FAIR, Bit, Equations, Source
+from docalc.solve.counterexample.equations import FAIR, Bit, Equations, Source
 
 
 class Coding:

@@ -12,7 +12,7 @@ from docalc.graph.variables import ACTUAL, Event, Setting, Symbol, World
 from docalc.language.sources import roles
 from docalc.language.tree import ONE, Expr, Product, Ratio, Sum, Term, Use, factors_of, product, summed, term
 from docalc.solve.chain import Chain
-from docalc.solve.moves.places import TOTAL_PROBABILITY, Family, Place, by_node, single
+from docalc.solve.stepwise.places import TOTAL_PROBABILITY, Family, Place, by_node, single
 
 Events = frozenset[Event]
 

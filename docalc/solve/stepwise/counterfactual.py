@@ -10,8 +10,8 @@ from docalc.graph.variables import Event, Setting, Symbol, Variable, World, read
 from docalc.language.claims import Claim, Monotone
 from docalc.language.tree import ONE, ZERO, Product, Term, summed, term
 from docalc.solve.chain import Chain
-from docalc.solve.moves.ordinary import Events, merged, nodes_of, pairs, worlds_of
-from docalc.solve.moves.places import UN_NESTING, Family, Place, by_node, single
+from docalc.solve.stepwise.ordinary import Events, merged, nodes_of, pairs, worlds_of
+from docalc.solve.stepwise.places import UN_NESTING, Family, Place, by_node, single
 
 
 def counterfactual(place: Place) -> Iterator[Family]:

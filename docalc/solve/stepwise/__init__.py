@@ -1,4 +1,8 @@
-"""Deriving step by step: list what the last line allows, apply one, and so build a proof."""
+"""Deriving step by step: list what the last line allows, apply one, and so build a proof.
+
+`places` visits each part of the line. There `ordinary` and `counterfactual` propose families of rewrites. Those are
+only proposals: the kernel checks each, and one that holds is an `Application`.
+"""
 
 from __future__ import annotations
 
@@ -19,9 +23,9 @@ from docalc.language.claims import Claim
 from docalc.language.parser import parse, parse_claim
 from docalc.language.tree import Expr, Term
 from docalc.solve.chain import Chain
-from docalc.solve.moves.counterfactual import counterfactual
-from docalc.solve.moves.ordinary import ordinary
-from docalc.solve.moves.places import TOTAL_PROBABILITY, UN_NESTING, Family, Place, places
+from docalc.solve.stepwise.counterfactual import counterfactual
+from docalc.solve.stepwise.ordinary import ordinary
+from docalc.solve.stepwise.places import TOTAL_PROBABILITY, UN_NESTING, Family, Place, places
 
 RULES: Final = (*(str(r) for r in Rule if r not in (Rule.LEMMA, Rule.DOMAIN)), TOTAL_PROBABILITY, UN_NESTING)
 _COMPARED: Final = 200

@@ -1,1 +1,0 @@
-"""The rewrites that `stepwise` offers. They are proposals: the kernel says which of them hold."""

@@ -1,1 +1,0 @@
-"""Models in which every node is a parity of bits: what counter-examples to identification are made of."""
