@@ -144,6 +144,7 @@ MISTAKES = {
     "identify examples/smokin.dag": "There is no file examples/smokin.dag. Did you mean examples/smoking.dag?",
     "convert graph": "There is no file graph.",
     'convert "my graph; v2 [old].dag"': "There is no file",
+    'identify examples/smoking.csv "P(y|do(x))"': "is a table",
     "convert examples": "Cannot read examples",
     'convert ""': "holds no graph",
     'convert "X -> Y -> X"': "cycle",

@@ -92,6 +92,9 @@ def _graph_and_model(options: Namespace) -> tuple[Graph, Model | None]:
         model = Model.read(options.graph, encoding=options.graph_encoding)
         return model.graph, model
     text, name = text_of(options.graph, options.graph_encoding, "--graph-encoding")
+    if name and name.lower().endswith((".csv", ".tsv")):
+        # Its cells would be read as nodes with no edges.
+        raise UsageError(f"{name} is a table, and GRAPH must be a graph. Give the table with --data.")
     try:
         if is_json(text):
             from docalc.io.json_reader import load_graph
