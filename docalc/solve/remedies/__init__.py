@@ -1,30 +1,16 @@
 """What would make a query identifiable: a measurement, the absence of an edge, or an experiment.
 
 Each of the `kinds` tries a change, and from the hedges that it leaves (`identification.hedges`) names the items of
-which a remedy must take one. `hitting` finds the smallest sets that do. The `result` has those that
-`identify` confirms.
+which a remedy must take one. `hitting` finds the smallest sets that do. The `result` lists what `identify`
+confirms.
 """
 
 from __future__ import annotations
 
-from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from itertools import count, islice, pairwise
-from typing import ClassVar, Final, NamedTuple
-
-from docalc.display import Displayable
-from docalc.errors import QueryError, listing
+from docalc.errors import QueryError
 from docalc.graph.graph import Graph, Names
-from docalc.graph.masks import Mask, members
-from docalc.graph.separation import Path
-from docalc.graph.variables import Event, Setting, Symbol
-from docalc.language.sources import observational
-from docalc.language.tree import Expr, Term
-from docalc.solve.identification.hedges import Effect, Forest, Pair, underlying
-from docalc.solve.identification.witnesses import Unmeasured
-from docalc.solve.identify import Identification, Status, identify
-from docalc.solve.remedies.hitting import SmallestSets
+from docalc.language.tree import Expr
+from docalc.solve.identify import Status, identify
 from docalc.solve.remedies.kinds import Experiments, Measurements, Removals
 from docalc.solve.remedies.result import Link, Options, Remedies, Remedy
 
