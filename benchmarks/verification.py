@@ -24,14 +24,15 @@ ROOT = Path(__file__).parent.parent
 MUTANTS = 3000
 
 
-def effects(size: int) -> Iterator[Identification]:
-    """In random diagrams, identified effects on the last node of one of its ancestors."""
+def effects(size: int, treatments: int = 1) -> Iterator[Identification]:
+    """In random diagrams, identified effects on the last node of some of its later ancestors."""
     for seed in count():
         rng = random.Random(seed)
         nodes, arrows, arcs = random_diagram(rng, size)
         graph = Graph(arrows, arcs, nodes=nodes)
         if causes := graph.names(graph.ancestors(graph.mask(nodes[-1])))[:-1]:
-            result = identify(graph, f"P({nodes[-1]}|do({rng.choice(causes[len(causes) // 3 :])}))")
+            treated = sorted({rng.choice(causes[len(causes) // 3 :]) for _ in range(treatments)})
+            result = identify(graph, f"P({nodes[-1]}|do({','.join(treated)}))")
             if result.formula is not None:
                 yield result
 
@@ -85,6 +86,6 @@ def run(options: Options) -> Iterator[Row]:
         yield Row("verify a textbook derivation", path.stem, best_time(check), note=check().status)
     yield from leaps(10, 3) if options.quick else leaps(20, 30)
     for size in (10,) if options.quick else (10, 100, 1000):
-        texts = [(result.graph, str(result.proof)) for result in islice(effects(size), 10)]
+        texts = [(result.graph, str(result.proof)) for result in islice(effects(size, max(2, size // 20)), 10)]
         yield slowest("verify a printed proof", f"{size} nodes", [best_time(partial(verify, *t)) for t in texts])
     yield from mutations(10 if options.quick else MUTANTS)

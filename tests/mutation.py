@@ -2,6 +2,7 @@
 
 import random
 from collections import Counter
+from itertools import pairwise
 from typing import NamedTuple
 
 from oracle import Units, random_graph
@@ -70,7 +71,7 @@ def derivation(rng):
         text, chain = rng.choice(WRITTEN)
         (chain,) = parse_derivation(chain, graph := dc.Graph.parse(text)).chains
         lines = [chain.start, *(step.result for step in chain.steps)]
-        return graph, [(left, right, "") for left, right in zip(lines, lines[1:], strict=False)]
+        return graph, [(left, right, "") for left, right in pairwise(lines)]
     while True:
         graph = random_graph(rng, 3, 5, arcs=3)
         proof = dc.identify(graph, random_query(rng, graph)).proof
@@ -159,9 +160,9 @@ def outcome(seed):
         if not sides[place].terms():
             continue
         before, sides[place] = sides[place], changed(rng, graph, sides[place])
-        if sides[place] != before and not any(isinstance(n, tree.Use) for s in sides for n in s.walk()):
-            if is_defined(graph, sides[place]):
-                break
+        defines = any(isinstance(node, tree.Use) for side in sides for node in side.walk())
+        if sides[place] != before and not defines and is_defined(graph, sides[place]):
+            break
     cited = bool(citation) and rng.random() < 0.3
     text = f"{sides[0]} = {sides[1]}" + f" [{citation}]" * cited
     status = dc.verify(graph, text).status

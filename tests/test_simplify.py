@@ -49,6 +49,12 @@ def test_examples(graph, text, short):
     assert dc.simplify(graph, text) == dc.parse(short, graph)
 
 
+def test_a_factor_of_zero_does_not_hide_the_rule_beside_it():
+    graph = dc.Graph.parse("X -> Y")
+    proof = dc.simplification(graph, "P(X=0,X=1) P(y|do(x))")
+    assert (proof.end, dc.verify(graph, proof).status) == (tree.ZERO, "valid")
+
+
 def test_the_raw_formula_of_a_back_door_graph_becomes_the_adjustment_formula():
     graph = dc.Graph.parse("A -> Z -> X -> M -> Y; Z -> B -> Y; C -> Y; Z -> Y; A <-> X")
     events = [Event(node, Symbol(node)) for node in graph.order]

@@ -96,7 +96,7 @@ def beside(rest: Monomial, inner: Chain) -> Chain:
 
 
 def settled(bench: Bench, expr: Expr, moves: Sequence[Move]) -> Chain:
-    """Use the first move that applies, on each monomial and in each denominator, until none does or the budget is gone."""
+    """Use the first move that applies, in each monomial and denominator, until none does or the budget is gone."""
     done: set[Expr] = set()
 
     def in_denominators(bench: Bench, monomial: Monomial) -> Chain | None:

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from itertools import combinations
-from itertools import product as choices
+from itertools import combinations, product as choices
 
 from docalc.calculus.algebra import Monomial
 from docalc.calculus.steps import HOLE, Rule

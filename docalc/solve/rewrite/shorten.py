@@ -5,10 +5,12 @@ from __future__ import annotations
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 
 from docalc.calculus.algebra import Monomial, monomials
-from docalc.calculus.steps import Refusal, Rule
+from docalc.calculus.rules import DO_RULES
+from docalc.calculus.steps import Refusal, Rule, Step
 from docalc.errors import LimitError
 from docalc.graph.variables import Event, Setting, Symbol, Variable, World, reading_order, settings_in
 from docalc.language.tree import Addition, Expr, Sum, Term, Use, definitions_in, rename_apart, summed, term
@@ -53,14 +55,25 @@ def shortened(bench: Bench, expr: Expr) -> Chain:
         reached = None
         for chain in reductions(bench, best.end, before=best):
             if reached != (reached := len(chain.steps)) and size(end := arranged(chain.end)) < size(best.end):
-                best = linked(expr, [chain], end)
+                best = _then_arranged(expr, chain, end)
     return best
 
 
+def _then_arranged(start: Expr, chain: Chain, end: Expr) -> Chain:
+    """Algebra that removes terms gets a line of its own, lest it hide what the rule before it did."""
+    whole = linked(start, [chain])
+    if str(last := whole.steps[-1].after if whole.steps else start) != str(end):
+        if whole.steps and size(end)[0] == size(last)[0]:
+            whole.steps[-1] = whole.steps[-1]._replace(folded=True)
+        whole.steps.append(Step(Rule.ALGEBRA, last, end))
+    whole.end = end
+    return whole
+
+
 def reductions(bench: Bench, expr: Expr, before: Chain | None = None) -> Iterator[Chain]:
-    """One chain as it grows. Joining terms can hide a sum that would go, so that waits until nothing else works."""
+    """One chain as it grows: by the laws alone, then with the graph. Joining terms can hide a sum, so it comes last."""
     chain = linked(before.start, [before]) if before else Chain(expr)
-    yield chain.extend(settled(bench, expr, _MOVES[:2]))
+    yield chain.extend(settled(replace(bench, rules=bench.rules - set(DO_RULES)), expr, _MOVES[:-1]))
     for moves in (_MOVES[:-1], _MOVES):
         yield chain.extend(everywhere(bench, chain.end, trimmed))
         while (more := settled(bench, chain.end, moves)).steps:
@@ -96,8 +109,8 @@ def _smaller_terms(here: Term) -> Iterator[tuple[tuple[Rule, ...], Term]]:
         yield (*SAME_UNITS, *INDEPENDENT), term(outcomes, given - {event})
         yield from ((SAME_UNITS, term(outcomes, given - {event} | {other})) for other in _smaller_events(event))
     for world in sorted({event.world for event in outcomes | given}, key=lambda world: str(Variable("", world))):
-        shared = term(*([event._replace(world=world) for event in events] for events in (outcomes, given)))
-        if shared.is_regular:
+        moved_outcomes, moved_given = ([e._replace(world=world) for e in events] for events in (outcomes, given))
+        if (shared := term(moved_outcomes, moved_given)).is_regular:
             yield SAME_UNITS, shared
 
 
@@ -113,7 +126,7 @@ def _smaller_worlds(world: World) -> Iterator[World]:
 
 
 def arranged(expr: Expr, taken: frozenset[Symbol] | None = None, *, nested: bool = True) -> Expr:
-    """The same by algebra, with one bar to a quotient and few primes; if `nested`, with each sum as far in as it goes."""
+    """The same by algebra, with one bar to a quotient and few primes; if `nested`, with sums moved inwards."""
     outside = expr.free if taken is None else taken
     return polynomial_written(monomials(expr), partial(_arranged, taken=outside, depth=_DEEPEST * nested))
 
@@ -128,8 +141,8 @@ def _arranged(monomial: Monomial, taken: frozenset[Symbol], depth: int) -> Expr:
         part = renamed(part, rename_apart(part.bound, taken))
         uses = {s: frozenset(k for k, f in enumerate(part.above + part.below) if s in f.free) for s in part.bound}
         # The sum that can close first is the one whose factors are fewest, and have fewest other symbols.
-        innermost = min(part.bound, key=lambda s: (len(uses[s]), -s.primes, s))  # noqa: B023
-        outer = frozenset(s for s in part.bound if not uses[s] <= uses[innermost]) if depth else frozenset()  # noqa: B023
+        innermost = min(part.bound, key=lambda s: (len(uses[s]), -s.primes, s))
+        outer = frozenset(s for s in part.bound if not uses[s] <= uses[innermost]) if depth else frozenset()
         outer = outer or part.bound
         above.append(
             summed(outer, _arranged(part._replace(bound=part.bound - outer), taken | outer, max(depth - 1, 0)))
