@@ -161,6 +161,10 @@ def test_a_true_step_with_the_wrong_citation_is_invalid(text, licence):
     assert f"It follows by {licence}" in step.reason
 
 
+def test_a_failed_citation_is_named_as_it_was_cited():
+    assert "consistency does not apply" in step_of("X -> Y", "P(Y_x=y|x') = P(y|x) [consistency]").reason
+
+
 def test_checking_goes_on_past_a_bad_step():
     text = "P(y|do(x))\n= sum_z P(y|do(x),z) P(z|do(x))\n= sum_z P(y|x,z) P(z|do(x)) [rule 2]\n= sum_z P(y|x,z) P(z|x)"
     report = dc.verify(dc.Graph.parse(FRONT_DOOR), text)

@@ -197,9 +197,9 @@ class _Trial:
         )
 
     def refusal(self, rules: frozenset[Rule]) -> Verdict | None:
-        """The first failed use of these rules, and one with an open path if there is any."""
+        """The first failed use of these rules, preferring one with an open path, and consistency to exclusion."""
         failures = [verdict for verdict in self.refusals if verdict.step.rule in rules]
-        return min(failures, key=lambda verdict: verdict.separation is None, default=None)
+        return min(failures, key=lambda v: (v.separation is None, v.step.rule is Rule.EXCLUSION), default=None)
 
     def counter_model(self, refusal: Verdict | None) -> CheckedStep | None:
         from docalc.solve.verify.refutation import refutation
