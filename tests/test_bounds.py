@@ -1,6 +1,5 @@
 """Bounds from tables, against the textbook program and the true values of random models."""
 
-import itertools
 import math
 import pickle
 import random
@@ -11,7 +10,7 @@ from bounds_oracle import Skewed, Types, random_query, table_of
 from oracle import Units, random_graph
 
 import docalc as dc
-from docalc.solve.bounds import diagram, program
+from docalc.solve.bounds import diagram, numeric, program
 
 BOW = dc.Graph.parse("X -> Y; X <-> Y")
 EXOGENOUS = dc.Graph.parse("X -> Y")
@@ -42,12 +41,10 @@ def assert_evidence(graph, result, units, sources):
     assert all(certificate.check() for certificate in result.certificates)
     assert result.models or not result.sharp or result.lower == result.upper
     for model, end in zip(result.models or (), ends(result), strict=False):
-        assert set(model.graph.directed) <= set(graph.project().directed)
+        assert model.graph == graph
         for noise in model.noise:
             readers = [node for node, mechanism in model.mechanisms.items() if noise in mechanism.inputs]
-            assert set(map(frozenset, itertools.combinations(readers, 2))) <= set(
-                map(frozenset, graph.project().bidirected)
-            )
+            assert len(readers) < 2 or set(readers) in map(set, graph.bidirected)
         assert model.probability(result.query) == pytest.approx(end, abs=1e-7)
         for source in sources:
             table, term = model.probability(source), dc.parse(source, graph)
@@ -136,6 +133,8 @@ def test_a_trial_in_another_population():
     data = {"P(C,X,Y)": table_of(units), "P(C,Y|do(X),T)": table_of(units, "CY", "X", switched="T")}
     alone, both = (dc.bounds(graph, "PN(X,Y)", tables) for tables in (data["P(C,X,Y)"], data))
     assert alone.lower < both.lower <= units.value(both.query, {}) <= both.upper <= alone.upper
+    assert both.sharp
+    assert_evidence(graph, both, units, data)
 
 
 def test_a_selected_sample_says_nothing_until_its_share_is_known():
@@ -181,6 +180,62 @@ def test_an_identified_query_is_a_point():
     assert result.lower == result.upper == pytest.approx(units.value(result.query, {}))
     assert result.sharp and result.identification.proof.holds
     assert_evidence(graph, result, units, ["P(X,Z,Y)"])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "U [latent]; L [latent]; U -> X -> L -> Y; U -> L",
+        "U [latent]; V [latent]; L [latent]; D [latent]; Z -> U -> X -> L -> Y -> D; U <-> V -> Y",
+        "U [latent]; S [selection]; Z -> X -> Y -> S; X <-> U -> Y",
+    ],
+)
+def test_hidden_nodes_carry_the_models(text):
+    graph = dc.Graph.parse(text)
+    units = Units(graph)
+    result = dc.bounds(graph, "PNS(X,Y)", table_of(units))
+    assert result.sharp and result.lower < result.upper
+    assert_evidence(graph, result, units, [joint(graph.observed)])
+
+
+def test_a_single_value_has_models_that_meet_the_assumptions_and_every_source():
+    result = dc.bounds(BOW, "P(Y=1|X=1)", two_by_two(40, 20, 10, 30), assume="monotone(X,Y)")
+    assert [model.probability("P(Y_{X=1}=0,Y_{X=0}=1)") for model in result.models] == [0, 0]
+    units = Units(BOW)
+    data = {"P(X,Y)": table_of(units), "P(Y|do(X))": table_of(units, do="X")}
+    result = dc.bounds(BOW, "ETT(X,Y)", data)
+    assert result.lower == result.upper and result.models
+    assert_evidence(BOW, result, units, data)
+
+
+def test_a_selection_node_is_too_small_to_be_a_free_hidden_parent():
+    graph = dc.Graph.parse("S [selection]; S -> X -> Y; S -> Y")
+    assert not dc.bounds(graph, "ATE(X,Y)", two_by_two(1, 2, 3, 4)).sharp
+
+
+@pytest.mark.parametrize("unit", [1e-17, 1e-12, 1e9, 1e25])
+def test_the_outcome_may_have_any_scale(unit):
+    table = counts("XY", (0, 0, 4), (0, unit, 2), (1, 0, 1), (1, unit, 3))
+    result = dc.bounds(BOW, "ATE(X,Y)", table)
+    assert (result.lower / unit, result.upper / unit) == pytest.approx((-0.3, 0.7))
+    assert all(certificate.check() for certificate in result.certificates)
+
+
+def test_a_condition_too_rare_for_the_solver_is_refused():
+    def rare(size):
+        return two_by_two(size - 1, 1, size - 3, 3)
+
+    assert ends(dc.bounds(EXOGENOUS, "PN(X,Y)", rare(10**9))) == pytest.approx((2 / 3, 1))
+    with pytest.raises(dc.DataError, match="too small for the solver"):
+        dc.bounds(EXOGENOUS, "PN(X,Y)", rare(10**14))
+
+
+def test_an_outcome_that_never_varied_is_not_taken_to_be_constant():
+    table = counts("XY", (0, 0, 5), (1, 0, 5))
+    with pytest.raises(dc.DataError, match="Y is always 0"):
+        dc.bounds(BOW, "ATE(X,Y)", table)
+    declared = dc.Graph.parse('Y [values="0,1"]; X -> Y; X <-> Y')
+    assert ends(dc.bounds(declared, "ATE(X,Y)", table)) == pytest.approx((-0.5, 0.5))
 
 
 def test_an_empty_stratum_contributes_its_whole_range():
@@ -230,8 +285,29 @@ def test_monotonicity_follows_the_declared_order_of_words():
         dc.Graph.parse('X [values="no,yes"]; Y [values="bad,good"]; X -> Y'),
     )
     assert ends(dc.bounds(graph, query, counts("XY", *rows), assume="monotone(X,Y)")) == pytest.approx((0.5, 0.5))
-    with pytest.raises(dc.QueryError, match="from least to greatest"):
+    assert "Y as bad < good" in str(dc.bounds(graph, query, counts("XY", *rows), assume="monotone(X,Y)"))
+    with pytest.raises(dc.QueryError, match="the order of the values of Y"):
         dc.bounds(EXOGENOUS, query, counts("XY", *rows), assume="monotone(X,Y)")
+
+
+@pytest.mark.parametrize(("no", "yes"), [("no", "yes"), ("no", "Yes"), ("FALSE", "TRUE")])
+def test_no_comes_before_yes(no, yes):
+    table = counts("XY", (yes, yes, 30), (yes, no, 10), (no, yes, 20), (no, no, 40))
+    result = dc.bounds(BOW, f'P(Y="{yes}"|do(X="{yes}"))', table, assume="monotone(X,Y)")
+    assert ends(result) == pytest.approx((0.5, 0.9))
+
+
+def test_an_assumption_that_gives_way_is_named():
+    result = dc.bounds(BOW, "ATE(X,Y)", two_by_two(4, 2, 1, 3), assume="Y ⫫ X")
+    assert result.relaxed and "the data break the assumption Y ⫫ X" in str(result)
+
+
+def test_an_assumption_too_large_to_use_does_not_widen_the_bounds(monkeypatch):
+    monkeypatch.setattr(program, "PRODUCTS", program.PRODUCTS._replace(most=1))
+    table = table_of(Units(INSTRUMENT, 1))
+    result = dc.bounds(INSTRUMENT, "ATE(X,Y)", table, assume="Y_{X=0} ⫫ Y_{X=1}")
+    assert ends(result) == pytest.approx(ends(dc.bounds(INSTRUMENT, "ATE(X,Y)", table)))
+    assert not result.sharp and "Not used in full: Y_{X=0} ⫫ Y_{X=1}" in str(result)
 
 
 def test_without_defiers_the_effect_on_compliers_is_the_wald_ratio():
@@ -334,6 +410,15 @@ def test_an_interval_covers_the_range_and_is_seeded():
     again = dc.bounds(INSTRUMENT, "ATE(X,Y)", sample_of(units, 2000, 0), interval=0.9, replicates=40)
     assert again.interval == results[0].interval
     assert "no sample size" in str(dc.bounds(INSTRUMENT, "ATE(X,Y)", table_of(units), interval=0.9))
+
+
+def test_replicates_are_solved_in_batches(monkeypatch):
+    table, sizes, ranges = sample_of(Units(INSTRUMENT, 1), 500, 0), [], numeric._ranges
+    whole = dc.bounds(INSTRUMENT, "ATE(X,Y)", table, interval=0.9, replicates=50).interval
+    monkeypatch.setattr(numeric, "_NUMBERS_AT_ONCE", 1_000)
+    monkeypatch.setattr(numeric, "_ranges", lambda own, count: sizes.append(own.weights.size) or ranges(own, count))
+    assert dc.bounds(INSTRUMENT, "ATE(X,Y)", table, interval=0.9, replicates=50).interval == pytest.approx(whole)
+    assert len(sizes) > 1 and max(sizes) < 1_200
 
 
 def test_an_interval_resamples_each_source():

@@ -1,8 +1,16 @@
 """Bounds on what the data do not identify.
 
-A question is reduced to the nodes that it needs (`question`, `reduction`). There its query and constraints become
-polynomials in the probabilities of response patterns (`problem`, `events`, `factors`, `quotients`), and those become a
-linear program over flows (`diagram`, `program`), which is solved in numbers (`numeric`) or in symbols (`formulas`).
+1. A `question` finds the nodes that it needs, and coarser graphs for when those are too many (`reduction`).
+2. Its `sources` give cells, which are counted (`tables`) or symbols (`symbolic`). With them the query and the
+   assumptions become a `problem`: `polynomials` in the probabilities of response patterns. `events` expands each
+   probability, `factors` puts in those that the data give, and `quotients` does the query's arithmetic.
+3. A `diagram` holds every distribution of the patterns as a flow.
+4. With counts, `numeric` tries the `forms` of the linear `program` over those flows. `ends` finds and certifies its
+   range by HiGHS (`simplex`), after `fitting` if the data fit no model. On request, the optimal flows become models
+   (`attaining`) of the user's graph (`lifting`).
+5. With symbols, `formulas` lists the `vertices` of the dual program.
+
+Either way the answer is a `result`.
 """
 
 from __future__ import annotations
@@ -115,13 +123,12 @@ def _points(numeric: Numeric, estimate: Estimate) -> Callable[[Stated], Bounds]:
     if question.claims:
         with suppress(LimitError):
             relaxations = numeric.finest(ZERO).relaxations
-    has_models = question.is_plain and not question.claims and not question.freedom
     remarks = [f"No interval: {estimate.no_interval}."] * bool(estimate.no_interval)
 
     def point(values: Stated) -> Bounds:
         key = tuple(values[symbol] for symbol in estimate.values.symbols)
         return Bounds(
-            question.query.substitute(values),
+            query := question.query.substitute(values),
             estimate.values[key],
             estimate.values[key],
             True,
@@ -130,7 +137,7 @@ def _points(numeric: Numeric, estimate: Estimate) -> Callable[[Stated], Bounds]:
             relaxed=bool(relaxations),
             interval=estimate.intervals.get(key),
             identification=estimate.identification,
-            attaining=Attaining(question.graph, numeric.tables, question.graph) if has_models else None,
+            attaining=Attaining(question, numeric.tables, query),
         )
 
     return point

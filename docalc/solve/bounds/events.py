@@ -22,7 +22,7 @@ class Events:
         self._graph, self._domains, self._known = graph, domains, known
         self._district = {p: district for district in graph.districts(graph.all) for p in members(district)}
         self._done: dict[frozenset[Event], Polynomial] = {}
-        self._steps = 0
+        self.steps = 0
 
     def probability(self, events: Iterable[Event]) -> Polynomial:
         """The probability that all the events hold. Their values are stated."""
@@ -43,8 +43,8 @@ class Events:
             district = self._district[position]
             domain = self._domains[self._graph.order[position]]
             choices = [str(worlds.values[number])] if number in worlds.values else domain
-            self._steps += len(states) * len(choices)
-            STEPS.check(self._steps)
+            self.steps += len(states) * len(choices)
+            STEPS.check(self.steps)
             earlier, states = states, {}
             for (live, responses, closed), weight in earlier.items():
                 value_of = dict(live)

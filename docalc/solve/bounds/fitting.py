@@ -49,12 +49,17 @@ class Fitter:
         self._for_inequalities = allowance(np.sqrt(1.2 * np.log(max(2, len(soft)))), WITHOUT_SAMPLE_SIZE / 10)
         self._prices = self._for_equalities.min(initial=1) / self._for_equalities
 
+    def _matrix(self, weights: Array) -> Matrix:
+        """Without the query, whose coefficients may be of any size."""
+        matrix = self._program.matrix(weights)
+        return matrix._replace(values=matrix.values * (matrix.rows >= FIRST_CONSTRAINT))
+
     def fitted(self, weights: Array, *, relax: bool) -> tuple[Array, float]:
         """The new weights, and the largest move."""
         program, weights, largest = self._program, weights.copy(), 0.0
         # Products repeat the linear equations with no room to move, so those are fitted first.
         for sums in [self._linear] if program.is_linear else [self._linear, self._every]:
-            matrix = program.matrix(weights)
+            matrix = self._matrix(weights)
             if (moves := self._moves(matrix, sums, relax)) is None:
                 raise self._contradiction(matrix, sums, relax)
             weights[self._constants] += moves
@@ -63,7 +68,7 @@ class Fitter:
 
     def breaks_inequality(self, weights: Array) -> bool:
         """Whether the nearest fit is further away than the linear equalities alone would put it."""
-        matrix = self._program.matrix(weights)
+        matrix = self._matrix(weights)
         moves, signed = (self._nearest(matrix, self._linear, least_flow=least) for least in (0, -np.inf))
         return moves is not None and signed is not None and (abs(moves) - abs(signed)) @ self._prices > ROUNDING
 

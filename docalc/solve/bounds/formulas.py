@@ -65,6 +65,8 @@ class Formulas(NamedTuple):
     upper: Any
     exact: bool
     """False if a constraint was left out, or one block was bounded in several parts."""
+    unused: list[object]
+    """The reasons of the constraints that were left out."""
 
 
 def formulas(
@@ -75,11 +77,11 @@ def formulas(
         raise QueryError(f"The data do not fix the query's condition or denominator, so it has no formula. {_ADVICE}")
     _DEGREE.check(max(map(len, numerator), default=0), _ADVICE)
     rows = [row for row in constraints if _has_fixed_coefficients(row)]
-    for row in constraints:
-        if isinstance(row.reason, Independence) and not _has_fixed_coefficients(row):
-            raise QueryError(f"Formulas cannot use the assumption {row.reason}. Draw it in the graph. {_ADVICE}")
+    unused = [row.reason for row in constraints if not _has_fixed_coefficients(row)]
+    for claim in (reason for reason in unused if isinstance(reason, Independence)):
+        raise QueryError(f"Formulas cannot use the assumption {claim}. Draw it in the graph. {_ADVICE}")
     lower = upper = symbols.written(numerator.get((), 0))
-    exact = len(rows) == len(constraints)
+    exact = not unused
     for block in blocks_of(patterns_in([numerator, *(row.polynomial for row in rows)]), values):
         parts = _by_weight({pattern: numerator[pattern,] for pattern in block.patterns if (pattern,) in numerator})
         exact &= len(parts) <= 1
@@ -87,7 +89,7 @@ def formulas(
             dual = _Dual(block, rows, symbols)
             lower += symbols.written(weight) * sympy.Max(*dual.terms(costs, 1), evaluate=False)
             upper += symbols.written(weight) * sympy.Min(*dual.terms(costs, -1), evaluate=False)
-    return Formulas(lower, upper, exact)
+    return Formulas(lower, upper, exact, unused)
 
 
 def _has_fixed_coefficients(row: Constraint) -> bool:

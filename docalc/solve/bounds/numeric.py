@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
 from math import isclose
 from typing import NamedTuple
 
@@ -13,12 +13,12 @@ import numpy as np
 from docalc.data.counts import Array
 from docalc.data.estimation import intervals
 from docalc.data.estimation.intervals import Interval
-from docalc.data.progress import progress
 from docalc.errors import LimitError, listing
+from docalc.language.claims import Claim
 from docalc.language.tree import Expr
 from docalc.solve.bounds.attaining import Attaining
 from docalc.solve.bounds.ends import Range, Solver
-from docalc.solve.bounds.fitting import Fitter
+from docalc.solve.bounds.fitting import ROUNDING, Fitter
 from docalc.solve.bounds.forms import Form, Posed
 from docalc.solve.bounds.program import FIRST_CONSTRAINT, Program
 from docalc.solve.bounds.question import Question, Stage
@@ -28,6 +28,9 @@ from docalc.solve.bounds.simplex import Simplex
 from docalc.solve.bounds.tables import Counted, Tables
 
 _NOISE = 1e-9
+_LARGEST_BATCH = 250
+_NUMBERS_AT_ONCE = 1 << 22
+"""A batch of replicates holds about this many numbers in each of its arrays."""
 
 
 class _Solved(NamedTuple):
@@ -37,16 +40,9 @@ class _Solved(NamedTuple):
     form: Form
     program: Program
     range: Range
-    replicates: Array
-    """A row for each replicate: its lower and its upper bound, or NaN."""
-    broken: list[str]
-    """Notes on what the tables break, besides the program's constraints."""
+    relaxations: list[str]
+    """Notes on what the tables break."""
     pinched: bool
-
-    @property
-    def relaxations(self) -> list[str]:
-        moved = f"Relaxed: the nearest data that fit a model differ by up to {self.range.moved:.2g}."
-        return self.broken + [moved] * bool(self.range.moved)
 
 
 @dataclass(frozen=True)
@@ -63,10 +59,10 @@ class Numeric:
     def bounds(self, query: Expr) -> Bounds:
         question, main = self.question, self.finest(query)
         doubt = question.doubt(main.stage, main.posed.problem, main.posed.open_nodes) or _unattained(main)
-        below, above = self._tightest(query, main) if doubt or main.broken else (main, main)
+        below, above = self._tightest(query, main) if doubt or main.relaxations else (main, main)
         lower, upper = below.range.lower, above.range.upper
         doubt = doubt or ("the data were relaxed" if main.relaxations else None)
-        is_point = isclose(lower.value, upper.value, rel_tol=1e-12, abs_tol=1e-14)
+        is_point = isclose(lower.value, upper.value, rel_tol=1e-12)
         sharp = not doubt or (is_point and not main.relaxations)
         interval, remarks = self._interval(query, below, above)
         if dropped := sum(study.counts.dropped for study in main.counted.studies):
@@ -77,11 +73,15 @@ class Numeric:
             lower.value if is_point else upper.value,
             sharp,
             tuple(question.claims),
-            (*question.notes(None if sharp else doubt), *main.relaxations, *remarks),
+            (
+                *question.notes(None if sharp else doubt, main.posed.products * main.form.weakened),
+                *main.relaxations,
+                *remarks,
+            ),
             relaxed=bool(main.relaxations),
             interval=interval,
             certificates=lower.certificates + upper.certificates,
-            attaining=None if doubt else self._attaining(main),
+            attaining=self._attaining(query, main, is_solved=not doubt) if sharp else None,
         )
 
     def finest(self, query: Expr) -> _Solved:
@@ -92,7 +92,7 @@ class Numeric:
             return first
         other = next((solved for solved in answers if not solved.pinched), None)
         note = "Relaxed: with more nodes in the program, the sample breaks an inequality by chance."
-        return first if other is None else other._replace(broken=[*other.broken, note])
+        return first if other is None else other._replace(relaxations=[*other.relaxations, note])
 
     def _tightest(self, query: Expr, main: _Solved) -> tuple[_Solved, _Solved]:
         """A relaxation can forget what consistency alone implies, so each end is also tried on the coarsest graph."""
@@ -106,43 +106,56 @@ class Numeric:
                 )
         return main, main
 
-    def _attaining(self, solved: _Solved) -> Attaining:
+    def _attaining(self, query: Expr, solved: _Solved, *, is_solved: bool) -> Attaining:
+        if not is_solved:
+            return Attaining(self.question, self.tables, query)
         reduced = solved.counted.graph
         settled = reduced.names(solved.posed.nodes & self.question.intact(reduced))
         lower, upper = (solved.program.flows(end.point) for end in solved.range[:2] if end.point is not None)
-        return Attaining(self.question.graph, self.tables, reduced, settled, (lower, upper))
+        return Attaining(self.question, self.tables, query, reduced, settled, (lower, upper))
 
-    def _solved(
-        self, stage: Stage, query: Expr, *, relax: bool, replicates: int = 0, first: Form = Form.INDEPENDENT
-    ) -> _Solved:
-        """In the first form, from `first` on, that is within the limits."""
-        counted = Counted(self.question.pooled(stage.graph), self.tables, replicates=replicates, seed=self.seed)
+    def _solved(self, stage: Stage, query: Expr, *, relax: bool) -> _Solved:
+        """In the first form that is within the limits."""
+        counted = Counted(self.question.pooled(stage.graph), self.tables)
         broken = counted.broken_independences(stage.graph, relax=relax)
         claims, gap = listing((str(claim) for claim, _ in broken), 3), max((gap for _, gap in broken), default=0)
         notes = [f"Relaxed: the data break {claims}, by up to {gap:.2g}."] * bool(broken)
-        pose = partial(Posed, self.question, counted, query)
-        posed = pose({})
+        posed = Posed(self.question, counted, query, {})
 
         def in_form(form: Form) -> _Solved:
             program = posed.program(form)
-            found, ends, facts = _ranges(program, len(posed.facts), replicates, relax)
-            pinched = False
-            if facts is not None:
+            found, pinched, strained = Solver(program).range(program.weights[:, 0], relax=relax), False, []
+            if found and (moved := found.moved):
                 pinched = not relax and Fitter(program, Simplex()).breaks_inequality(program.weights[:, 0])
-                # The query holds some of these numbers too. It must hold the same, or a probability could pass 1.
-                moved, fitted = found.moved if found else 0.0, facts if replicates else facts[:, 0].tolist()
-                program = pose(dict(zip(posed.patterns, fitted, strict=True))).program(form)
-                found, ends, _ = _ranges(program, 0, replicates, True)
-                found = found and found._replace(moved=max(moved, found.moved))
+                program = posed.refitted(_facts(program, found.weights[:, None])[:, 0].tolist()).program(form)
+                if found := Solver(program).range(program.weights[:, 0], relax=True):
+                    strained = _strains(program, found, max(moved, found.moved), self.question.claims)
             if found is None:
                 raise UndefinedError.of(query)
-            return _Solved(stage, counted, posed, form, program, found, ends[1:], notes, pinched)
+            return _Solved(stage, counted, posed, form, program, found, notes + strained, pinched)
 
-        *tighter, last = [form for form in posed.forms if form >= first]
+        *tighter, last = posed.forms
         for form in tighter:
             with suppress(LimitError):
                 return in_form(form)
         return in_form(last)
+
+    def _replicated(self, query: Expr, solved: _Solved) -> Array:
+        """A row for each replicate: its lower and its upper bound, or NaN. They are drawn and solved in batches."""
+        counted = solved.counted
+        cells = sum(len(study.counts.weights) for study in counted.studies)
+        numbers = max(cells, counted.steps, solved.posed.problem.steps, len(solved.program.weights))
+        at_once = min(_LARGEST_BATCH, max(1, _NUMBERS_AT_ONCE // numbers))
+        ends = np.full((self.replicates, 2), np.nan)
+        batches = intervals.resamples(counted.studies, self.replicates, seed=self.seed, at_once=at_once)
+        for number, drawn in enumerate(batches):
+            posed = Posed(self.question, Counted(counted.graph, self.tables, drawn), query, {})
+            program, count = posed.program(solved.form), len(drawn[0].weights)
+            own, weights, moved = _ranges(program, count)
+            if moved:
+                own, _, _ = _ranges(posed.refitted(_facts(program, weights)).program(solved.form), count)
+            ends[number * at_once :][:count] = own[1:]
+        return ends
 
     def _interval(self, query: Expr, below: _Solved, above: _Solved) -> tuple[Interval | None, list[str]]:
         """From the low end of the lower bound's replicates to the high end of the upper bound's."""
@@ -150,9 +163,8 @@ class Numeric:
             return None, []
         if reason := intervals.why_no_interval(below.counted.studies):
             return None, [f"No interval: {reason}."]
-        again = partial(self._solved, query=query, relax=True, replicates=self.replicates)
-        low = again(below.stage, first=below.form).replicates
-        high = low if above is below else again(above.stage, first=above.form).replicates
+        low = self._replicated(query, below)
+        high = low if above is below else self._replicated(query, above)
         # Quantiles interpolate, which infinite bounds would spoil.
         ends = np.clip([low[:, 0], high[:, 1]], -1e300, 1e300)
         lower, upper = (intervals.percentile_interval(end, self.level) for end in ends)
@@ -163,22 +175,38 @@ class Numeric:
         return lower._replace(lower=least, upper=most), notes
 
 
-def _ranges(program: Program, count: int, replicates: int, relax: bool) -> tuple[Range | None, Array, Array | None]:
-    """The estimate's range, the ends of it and of each replicate, and the first `count` facts if any had to move."""
-    solver, constants = Solver(program), program.constants[FIRST_CONSTRAINT:][:count]
-    weights = np.broadcast_to(program.weights, (len(program.weights), 1 + replicates))
-    ends, facts, first, moved = np.full((1 + replicates, 2), np.nan), -weights[constants], None, False
-    for number in progress(range(1 + replicates), "Resampling") if replicates else [0]:
-        if found := solver.range(weights[:, number], relax=relax):
-            first = first if number else found
-            ends[number], facts[:, number] = (found.lower.value, found.upper.value), -found.weights[constants]
+def _ranges(program: Program, replicates: int) -> tuple[Array, Array, bool]:
+    """The ends and the fitted weights of the estimate and of each replicate, and whether any weight had to move."""
+    solver, weights = Solver(program), np.broadcast_to(program.weights, (len(program.weights), 1 + replicates)).copy()
+    ends, moved = np.full((1 + replicates, 2), np.nan), False
+    for number in range(1 + replicates):
+        if found := solver.range(weights[:, number], relax=True):
+            ends[number], weights[:, number] = (found.lower.value, found.upper.value), found.weights
             moved |= found.moved > 0
-    return first, ends, np.where(facts < 1e-13, 0, facts) if moved else None
+    return ends, weights, moved
+
+
+def _facts(program: Program, weights: Array) -> Array:
+    """The probability that each constraint on one pattern states, at these weights."""
+    facts = -weights[program.constants[FIRST_CONSTRAINT:]]
+    return np.where(facts < 1e-13, 0, facts)
+
+
+def _strains(program: Program, found: Range, moved: float, claims: Sequence[Claim]) -> list[str]:
+    """What was moved: the data, or where no change of theirs would do, an assumption itself."""
+    moves = np.abs(found.weights - program.weights[:, 0])[program.constants[FIRST_CONSTRAINT:]]
+    gave = [row.reason for row, move in zip(program.constraints, moves, strict=True) if move > ROUNDING]
+    if bent := listing(str(claim) for claim in claims if claim in gave):
+        return [f"Relaxed: the data break the assumption {bent}, so the constraints give by up to {moved:.2g}."]
+    fitting = " and ".join(["a model", *map(str, claims)])
+    return [f"Relaxed: the nearest data that fit {fitting} differ by up to {moved:.2g}."]
 
 
 def _unattained(solved: _Solved) -> str | None:
     found = solved.range
-    if solved.form is Form.SPLIT:
+    if solved.form.weakened:
+        return "the program was too large with the products of unknowns that the assumptions need"
+    if solved.form.split:
         return "the program was too large unless each value of the instruments was taken on its own"
     if np.isinf([found.lower.value, found.upper.value]).any():
         return "a bound is infinite"

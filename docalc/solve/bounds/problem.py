@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from itertools import combinations, islice, pairwise, product
 from math import prod
 
-from docalc.data.domains import Domains, as_number
-from docalc.errors import QueryError, listing
+from docalc.calculus.counterfactual import rank
+from docalc.data.domains import Domains
+from docalc.errors import DataError
 from docalc.graph.graph import Graph
 from docalc.graph.masks import Mask, members
 from docalc.graph.variables import Event, Setting, Symbol, Variable, World, joined, reading_order
@@ -34,6 +36,8 @@ from docalc.solve.bounds.polynomials import (
 from docalc.solve.bounds.quotients import ONE, Arithmetic, Stated, UndefinedError, divided
 from docalc.solve.bounds.sources import Evidence, Source, transport_nodes
 
+_ANSWERS = ({"no", "yes"}, {"n", "y"}, {"false", "true"})
+"""In each pair the lesser is also the first in the alphabet."""
 _MOST_JOINT_RESPONSES = 81
 _MOST_INDEPENDENCES = 3_000
 
@@ -61,6 +65,11 @@ class Problem:
         self.stated = [row for source in evidence.sources if not source.factorises for row in self._cells(source)]
         for claim in claims:
             self.stated += self._monotone(claim) if isinstance(claim, Monotone) else self._independent(claim)
+
+    @property
+    def steps(self) -> int:
+        """No more numbers than this were made while events were expanded."""
+        return self._events.steps
 
     def probability(self, events: Iterable[Event]) -> Polynomial:
         """A transport node is held at the value that an event gives it, and else at 0."""
@@ -90,6 +99,9 @@ class Problem:
         )
 
     def quotient(self, query: Expr) -> Quotient:
+        for node, value in sorted({pair for term in query.terms() for pair in term.assignments()}, key=str):
+            if isinstance(value, str):
+                self._label(node, value)  # in order, so that the same misspelt value is always the one reported
         found = Arithmetic(self._domains, self.evidence.number, self._term).quotient(query, {})
         if not found.denominator:
             raise UndefinedError.of(query)
@@ -100,6 +112,7 @@ class Problem:
         assert isinstance(stated, Term)
         outcomes, given = stated.in_worlds()
         found = divided(self.probability(outcomes | given), self.probability(given))
+        self._check_domains(found)
         if is_constant(found.denominator):
             return found
         # A conditional probability can be identified though neither of its two sides is.
@@ -107,6 +120,16 @@ class Problem:
             tree.term(map(self._spelt_event, outcomes), map(self._spelt_event, given)), {}
         )
         return found if weight is None else Quotient(constant(weight), ONE)
+
+    def _check_domains(self, quotient: Quotient) -> None:
+        """Were a node's one value in the data taken for its only one, no treatment could change it."""
+        for (position, inputs), value in (response for pattern in patterns_in(quotient) for response in pattern):
+            if inputs and len(self.values[position]) == 1:
+                node = self.graph.order[position]
+                raise DataError(
+                    f"{node} is always {value} in the data, but need not be under another treatment. "
+                    f'Declare its values in the graph: {node} [values="{value},..."].'
+                )
 
     def _cells(self, source: Source) -> Iterator[Constraint]:
         for cell in self.evidence.cells(source, [source.table]):
@@ -126,15 +149,11 @@ class Problem:
                 yield from (Constraint({m: 1}, claim, self._factors.thinnest if len(m) > 1 else None) for m in falls)
 
     def _ascending(self, node: str) -> Sequence[str]:
-        numbers = {label: number for label in self._domains[node] if (number := as_number(label)) is not None}
-        if len(numbers) == len(self._domains[node]):
-            return sorted(numbers, key=numbers.__getitem__)
-        if node not in self.graph.domains:
-            raise QueryError(
-                f"monotone needs an order on the values of {node}, which are {listing(self._domains[node])}. "
-                f'Declare them in the graph from least to greatest: {node} [values="low,high"].'
-            )
-        return self.graph.domains[node]
+        """No comes before yes unless the graph says otherwise. Any other order is the one that proofs use."""
+        values = self._domains[node]
+        if node not in self.graph.domains and {label.casefold() for label in values} in _ANSWERS:
+            return sorted(values, key=str.casefold)
+        return sorted(values, key=partial(rank, self.graph, node))
 
     def _independent(self, claim: Independence) -> Iterator[Constraint]:
         """P(a,b|c) = P(a|c) P(b|c), multiplied by P(c). It is linear where the data give P(a|c) or P(b|c)."""

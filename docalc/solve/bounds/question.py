@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
 from typing import NamedTuple, TypeVar
 
+from docalc.data.domains import as_number
 from docalc.errors import DataError, LimitError, QueryError, listing
 from docalc.graph.graph import Graph
 from docalc.graph.masks import Mask, members
@@ -100,13 +101,14 @@ class Question:
     def freedom(self) -> str | None:
         """Why a free distribution of response types for each district may be no model of the graph; else None."""
         graph, whole = self.graph, self.whole
-        if graph.all & ~graph.measured:
-            return "selection and transport nodes are involved"
+        if graph.marked["selection"]:
+            return "selection nodes are involved"
         hidden = whole.all & ~whole.mask(graph.nodes) & ~whole.marked["transport"]
-        if narrow := [n for n in whole.names(hidden & whole.ancestors(whole.all & ~hidden)) if n in whole.domains]:
+        finite = whole.mask(whole.domains) | whole.marked["selection"]
+        if narrow := whole.names(hidden & finite & whole.ancestors(whole.all & ~hidden)):
             return f"the hidden {listing(narrow)} may have too few values"
         for district in map(graph.names, graph.districts(graph.all)):
-            if not reduction.is_covered(whole, hidden, district):
+            if not reduction.cover(whole, hidden, whole.mask(district)):
                 return f"no one hidden parent covers the district {{{listing(district)}}}"
         return None
 
@@ -123,9 +125,22 @@ class Question:
         unknown = (source for source in problem.evidence.sources if not problem.knows_strata(source))
         return next((f"the sizes of the strata of {source.whole} are not known" for source in unknown), None)
 
-    def notes(self, doubt: str | None) -> tuple[str, ...]:
+    def notes(self, doubt: str | None, weakened: Iterable[object] = ()) -> tuple[str, ...]:
+        """`weakened` are the reasons of the constraints that were left out."""
+        unused = listing(dict.fromkeys(str(reason) for reason in weakened if isinstance(reason, Claim)))
         unseen = listing(node for node in self.whole.observed if node not in self.graph.index)
-        return (*[f"Narrower bounds may hold: {doubt}."] * bool(doubt), *[f"Not in the data: {unseen}."] * bool(unseen))
+        ordered = (node for c in self.claims if isinstance(c, Monotone) for node in (c.cause, c.effect))
+        declared = {node: self.graph.domains.get(node, ()) for node in ordered}
+        orders = "; ".join(
+            f"{node} as {' < '.join(values)}" for node, values in declared.items() if None in map(as_number, values)
+        )
+        notes = {
+            "Narrower bounds may hold": doubt,
+            "Not used in full": unused,
+            "monotone orders values as declared": orders,
+            "Not in the data": unseen,
+        }
+        return tuple(f"{heading}: {text}." for heading, text in notes.items() if text)
 
 
 def _variables(part: Term | Claim) -> list[Variable]:

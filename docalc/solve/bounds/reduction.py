@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import chain, combinations
 
 from docalc.graph.graph import Graph
-from docalc.graph.masks import Mask, closure, members, neighbours
+from docalc.graph.masks import Mask, members, neighbours
 
 _MOST_NODES = 200
 _OTHERS_KEPT = (12, 6, 4, 3, 2, 1, 0)
@@ -65,17 +65,16 @@ def all_confounded(graph: Graph) -> Graph:
     return graph.rewired(graph.directed, combinations(graph.names(graph.all & ~graph.marked["transport"]), 2))
 
 
-def is_covered(graph: Graph, hidden: Mask, district: Iterable[str]) -> bool:
-    """Whether one hidden node or one arc reaches the whole district, directly or through hidden nodes.
+def cover(graph: Graph, hidden: Mask, district: Mask) -> Mask:
+    """One node, or the ends of one arc, that reach the whole district, directly or through hidden nodes; else 0.
 
-    Only then can the district's response types have any joint distribution.
+    Only with one can the district's response types have any joint distribution.
     """
-    wanted = graph.mask(district)
-    if wanted.bit_count() == 1:
-        return True
-    above = graph.ancestors(wanted, hidden)
+    if district.bit_count() == 1:
+        return district
+    above = graph.ancestors(district, hidden)
     arcs = (1 << p | 1 << other for p in members(above) for other in members(graph.siblings[p] & above))
-    return any(
-        not wanted & ~(cause | neighbours(graph.children, closure(graph.children, cause & hidden, hidden)))
-        for cause in chain((1 << position for position in members(above & hidden)), arcs)
-    )
+    for cause in chain((1 << position for position in members(above & hidden)), arcs):
+        if not district & ~(cause | neighbours(graph.children, graph.descendants(cause & hidden, hidden))):
+            return cause
+    return 0

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -39,13 +39,14 @@ class Bounds(Displayable):
     """If the query is identified, its formula and proof, which stand in for the certificates."""
     certificates: tuple[Certificate, ...] = ()
     """The proofs of the finite numeric bounds, the lower first."""
-    attaining: Attaining | None = field(default=None)
+    attaining: Attaining | None = None
 
     @cached_property
     def models(self) -> tuple[Model, Model] | None:
-        """Two models that fit the data, in which the query is `lower` and `upper`. They are built when first read.
+        """Two models of the graph that fit the data and attain `lower` and `upper`. They are built when first read.
 
-        Sharp numeric bounds that differ always have them. A single value needs none, as every model attains it.
+        Sharp numeric bounds that differ always have them. Every model that fits attains a single value, and it has
+        them unless finding one takes more than a linear program, or the data fit none exactly.
         """
         return self.attaining.models() if self.attaining else None
 

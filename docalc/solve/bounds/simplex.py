@@ -19,7 +19,7 @@ _WORTH_PRESOLVING = 400
 _WORTH_INTERIOR_POINTS = 1_500
 _ITERATIONS = 5_000
 _TOLERANCES = (1e-10, 1e-8)
-"""A program that fails is tried again from scratch with more room for rounding, which can only widen a bound."""
+"""A program that fails is tried again from scratch with more room for rounding."""
 
 
 class Matrix(NamedTuple):
@@ -74,12 +74,14 @@ class Simplex:
         solver, statuses = self._solver, self._api.HighsModelStatus
         (height, width), order = matrix.shape, np.argsort(matrix.columns, kind="stable")
         free = np.isnan(sums)
-        solver.passModel(
+        passed = solver.passModel(
             *(width, height, len(order), self._api.MatrixFormat.kColwise, self._api.ObjSense.kMinimize, 0.0, cost),
             *(np.full(width, least), np.full(width, most), np.where(free, -np.inf, sums), np.where(free, np.inf, sums)),
             *(np.searchsorted(matrix.columns[order], np.arange(width)), matrix.rows[order], matrix.values[order]),
             np.zeros(width, np.int32),
         )
+        if passed == self._api.HighsStatus.kError:  # it would go on with the program before this one
+            raise too_hard("a coefficient is out of range")
         # Presolve removes dependent rows, on which a large program stalls. For a small one it costs more than it saves.
         solver.setOptionValue("presolve", "on" if width > _WORTH_PRESOLVING else "off")
         solver.setOptionValue("simplex_iteration_limit", _ITERATIONS + height)

@@ -33,8 +33,10 @@ class Symbolic:
         problem = Problem(graph, symbols, question.claims, {})
         quotient = problem.quotient(question.query.substitute(values))
         nodes = problem.open_nodes(quotient)
-        lower, upper, exact = formulas(quotient, [*problem.facts(nodes), *problem.stated], problem.values, symbols)
+        lower, upper, exact, unused = formulas(
+            quotient, [*problem.facts(nodes), *problem.stated], problem.values, symbols
+        )
         doubt = question.doubt(stage, problem, nodes) or (None if exact else "the program's matrix depends on the data")
         sharp = not doubt or lower == upper
-        notes = question.notes(None if sharp else doubt)
+        notes = question.notes(None if sharp else doubt, unused)
         return Bounds(question.query.substitute(values), lower, upper, sharp, tuple(question.claims), notes)

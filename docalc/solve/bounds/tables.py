@@ -10,10 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from docalc import limits
 from docalc.data.counts import Array, number_cells
-from docalc.data.estimation import intervals
 from docalc.data.estimation.association import Strata
+from docalc.data.estimation.intervals import Resample
 from docalc.data.estimation.studies import read_studies
 from docalc.data.table import Table
 from docalc.errors import DataError
@@ -45,7 +44,8 @@ class _Stratum(NamedTuple):
 class Counted:
     """The tables' counts on the nodes of one graph."""
 
-    def __init__(self, graph: Graph, tables: Tables, *, replicates: int = 0, seed: int = 0) -> None:
+    def __init__(self, graph: Graph, tables: Tables, drawn: Sequence[Resample] = ()) -> None:
+        """`drawn` has some replicates of each of the `studies`."""
         self.graph = graph
         self.sources = [source for term in tables.of if (source := Source(graph, term)).outcomes]
         used = {source.whole: tables.of[source.whole] for source in self.sources}
@@ -56,14 +56,11 @@ class Counted:
             weights = [study.counts.weights.astype(float)[:, None] for study in self.studies]
         except TypeError:
             raise DataError("The table's weights are symbols. For bounds as formulas, leave the table out.") from None
-        if replicates and not intervals.why_no_interval(self.studies):
-            cells = sum(study.counts.codes.size for study in self.studies)
-            limits.CELLS.check(cells * replicates, "Ask for fewer replicates.")
-            [drawn] = intervals.resamples(self.studies, replicates, seed=seed, at_once=replicates)
+        if drawn:
             weights = [np.c_[own, resample.weights.T] for own, resample in zip(weights, drawn, strict=True)]
         self._weights = dict(zip(self.sources, weights, strict=True))
         self._conditionals: dict[tuple[Source, Conditional], dict[tuple[str, ...], _Stratum]] = {}
-        self._steps = 0
+        self.steps = 0
 
     def number(self, value: Fraction) -> Weight:
         return float(value)
@@ -81,8 +78,8 @@ class Counted:
         if (source, conditional) not in self._conditionals:
             counts, (outcomes, given) = self._counts[source], conditional
             _, first, joint = self._totals(source, given + outcomes)
-            self._steps += len(first) * (2 + len(given) // 4)
-            STEPS.check(self._steps)
+            self.steps += len(first) * (2 + len(given) // 4)
+            STEPS.check(self.steps)
             stratum, _, totals = self._totals(source, given)
             sizes = totals[stratum[first]]
             shares = np.where(sizes > 0, joint, joint[:, :1]) / np.where(sizes > 0, sizes, sizes[:, :1])
@@ -108,8 +105,8 @@ class Counted:
         for labels, (units, shares) in self._conditional(source, chain[-1]).items():
             values = dict(zip(given, labels, strict=True))
             before = prod(self._share(source, conditional, values) for conditional in earlier)
-            self._steps += len(domains[0])
-            STEPS.check(self._steps)
+            self.steps += len(domains[0])
+            STEPS.check(self.steps)
             for outcome in product(*domains) if is_small else shares:
                 stated = values | dict(zip(outcomes, outcome, strict=True))
                 yield Cell(source, chain, stated, before * shares.get(outcome, 0.0), units)
