@@ -58,7 +58,7 @@ def compared(job: str, size: str, runs: dict[str, tuple[float, float]]) -> Row:
 
 def run(options: Options) -> Iterator[Row]:
     rng, path = np.random.default_rng(0), options.scratch / "rows.csv"
-    sizes = [(100_000, False)] if options.quick else [(100_000, False), (5_000_000, False), (5_000_000, True)]
+    sizes = [(100_000, False)] if options.quick else [(n, ids) for n in (100_000, 5_000_000) for ids in (False, True)]
     for rows, numbered in sizes:
         hidden = rng.random(rows) < 0.5
         x = rng.random(rows) < 0.2 + 0.6 * hidden

@@ -39,8 +39,8 @@ def test_any_expression_equals_the_sums_in_full(seed, small, monkeypatch):
     rows = [
         (Fraction(n, sum(weights)), dict(zip(domains, c, strict=True))) for c, n in zip(cells, weights, strict=True)
     ]
-    # Sums cancel exactly only in fractions, and a sparse product never looks at a ratio that it multiplies by zero.
-    expr = random_expression(rng, domains, worlds=False, depth=2, ratios=exact and (small > 3 or not seed % 3))
+    # Sums cancel exactly only in fractions.
+    expr = random_expression(rng, domains, worlds=False, depth=2, ratios=exact)
     values = values_on(table, dc.Graph(nodes=domains), expr, exact=exact)
     assert_agrees(values, expr, units_in(rows), domains, rng, 0 if exact else 1e-9)
 

@@ -14,6 +14,7 @@ import sympy
 from naive import small_graph
 
 import docalc as dc
+from docalc.data.tensors import contraction
 
 FRONT_DOOR = dc.Graph.parse("X -> Z -> Y; X <-> Y")
 BACK_DOOR = dc.Graph.parse("Z -> X; Z -> Y; X -> Y")
@@ -100,6 +101,43 @@ def test_an_empty_stratum_is_named_unless_it_has_no_weight():
 def test_any_other_division_by_zero_is_an_error(query):
     with pytest.raises(dc.DataError, match=r"denominator .* is zero"):
         dc.evaluate(PAIR, query, counts("XY", "00:1 10:1 11:1"))
+
+
+@pytest.mark.parametrize("small", [contraction.SMALL, 1], ids=["dense", "sparse"])
+def test_zero_does_not_excuse_the_users_own_ratio(small, monkeypatch):
+    monkeypatch.setattr(contraction, "SMALL", small)
+    with pytest.raises(dc.DataError, match=r"denominator .* is zero"):
+        dc.evaluate(PAIR, "sum_{x,y} P(x,y) (P(x) / P(x,y))", counts("XY", "00:1 10:1 11:1"))
+
+
+def test_true_and_false_are_one_and_zero():
+    frame = pd.DataFrame({"X": [True, True, False], "Y": [True, False, False]})
+    for query in ("ATE(X,Y)", "P(Y=1|do(X=1))", "E[Y|do(X=True)]", "P(Y=true|X=TRUE)"):
+        assert float(dc.evaluate(PAIR, query, frame)) == 0.5
+
+
+@pytest.mark.parametrize(
+    "cells, options, mean",
+    [("1.200 800", {"decimal": ","}, 1000), ("10% 20%", {}, 0.15), ("1 4", {"bins": {"Y": [2]}}, 2.5)],
+)
+def test_an_outcome_with_few_values_is_read_as_one_with_many(cells, options, mean):
+    table = dc.Table.from_rows("Y", [[cell] for cell in cells.split()], **options)
+    assert float(dc.evaluate(PAIR, "E[Y]", table)) == pytest.approx(mean)
+
+
+def test_an_age_band_is_no_number():
+    with pytest.raises(dc.DataError, match="row 1, column Y: '18_24' is not a number"):
+        dc.evaluate(PAIR, "E[Y]", dc.Table.from_rows("Y", [["18_24"], ["25_34"]]))
+
+
+def test_a_lone_table_is_said_to_be_unselected():
+    assert "whole population" in str(dc.evaluate(dc.Graph.parse("X -> Y -> S; S [selection]"), EFFECT, SMOKING))
+
+
+def test_sources_need_the_same_bins():
+    outcomes, ages = (dc.Table.from_rows("ZXY", [[z, 1, 1], [z + 1, 0, 0]], bins={"Z": 2}) for z in (0, 5))
+    with pytest.raises(dc.DataError, match="the same cut points"):
+        dc.evaluate(BACK_DOOR, EFFECT, {"P(Y|X,Z)": outcomes, "P(Z)": ages})
 
 
 def test_rounding_does_not_hide_a_zero_denominator():

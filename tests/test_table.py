@@ -8,6 +8,7 @@ import random
 import re
 import subprocess
 import sys
+import tracemalloc
 from collections import Counter
 from fractions import Fraction
 
@@ -22,6 +23,9 @@ import sympy
 
 from docalc.data import progress
 from docalc.data.reading import files
+from docalc.data.reading.bins import quantile_cuts
+from docalc.data.reading.groups import first_mark
+from docalc.data.reading.summaries import may_hold_mark
 from docalc.data.table import Table
 from docalc.errors import DataError, DocalcError
 
@@ -34,12 +38,14 @@ def cells(counts, field="weights"):
     return dict(zip(labels, getattr(counts, field).tolist(), strict=True))
 
 
-@pytest.fixture(params=["held", "streamed", "streamed past a short sample", "by whole lines"])
+@pytest.fixture(params=["held", "streamed", "streamed past a short sample", "by whole lines", "by lines in DuckDB"])
 def read(request, tmp_path, monkeypatch):
     """Read text by each of the routes that files of different sizes take."""
     if request.param != "held":
         monkeypatch.setattr(files, "SMALL_BYTES", -1)
-        monkeypatch.setattr("docalc.data.reading.scan._REPEATS", 0 if request.param == "by whole lines" else 10**9)
+        monkeypatch.setattr("docalc.data.reading.scan._REPEATS", 0 if "lines" in request.param else 10**9)
+    if "DuckDB" in request.param:
+        monkeypatch.setattr("docalc.data.reading.scan._PYTHON_BYTES", -1)
     if "short" in request.param:
         monkeypatch.setattr("docalc.data.reading.scan.SAMPLE_ROWS", 1)
 
@@ -70,6 +76,8 @@ SAME = {
     "sep line": "sep=;\n" + CLEAN.replace(",", ";"),
     "comments": "# made by hand\n" + CLEAN + "# the end\n",
     "trailing separator": CLEAN.replace("\n", ",\n").replace("n,\n", "n\n", 1),
+    "wrapped header": '"ward\nname",X,Y,n\na,0,no,30\na,0,yes,10\na,1,no,1486\na,1,yes,5\n',
+    "ratings": "mood,X,Y,n\nAverage,0,no,30\nAll,0,yes,10\nGood,1,no,1486\nGood,1,yes,5\n",
     "index column": ",X,Y,n\n0,0,no,30\n1,0,yes,10\n2,1,no,1486\n3,1,yes,5\n",
     "notes": 'X,Y,n,note\n0,no,30,"two\nlines, ""quoted"""\n0,yes,10,\n1,no,1486,\n1,yes,5,\n',
     "floats": "X,Y,n\n0.0,no,30.0\n0.0,yes,1e1\n1.0,no,1486.0\n1.0,yes,5.0\n",
@@ -97,6 +105,9 @@ REFUSED = {
     CLEAN + "Total,,1531\n": "line 6, column X: 'Total' marks a total row",
     CLEAN + "0,All,40\n1,All,1491\n": "total row",
     "site,X,Y,n\nTotal,0,no,1\nTotal,1,yes,2\na,0,no,1\nb,1,yes,2\n": "column site.*total row",
+    "id,X,Y,n\n1,0,no,1\n2,1,yes,3\nMean,0.5,no,2\nSD,0.7,no,1\n": "line 4, column id: 'Mean' marks",
+    "X;Y;n\n1.200;no;1\n800;no;1\n": "line 2, column X: 1.200 reads both",
+    CLEAN + "True,no,2\n": "'1' and 'True' differ|'True' and '1' differ",
     CLEAN.replace("1486", "1.486"): "line 4, column n: 1.486 reads both as 1.486 and as 1486",
     CLEAN.replace("1486", '"1,486"'): "reads both",
     CLEAN.replace("30", "0.5").replace("10", '"0,5"'): "Use one mark",
@@ -149,6 +160,20 @@ def test_labels_stay_text_and_sort_as_a_reader_would(read):
     assert counts.levels == (("-2", "0.5", "09", "10"), ("it's", "z2", "z10"), ("F", "None", "T"), ("Partial", "Total"))
 
 
+@pytest.mark.parametrize(
+    ("cells", "options", "levels"),
+    [
+        ("1.200 800", {"decimal": ","}, ("800", "1200")),
+        ("1.200 0,5", {}, ("0.5", "1200")),
+        ("1,200 3,5", {}, ("1.200", "3.5")),
+        ("1,200 800", {"decimal": "."}, ("800", "1200")),
+        ("1.200 0.5", {}, ("0.5", "1.200")),
+    ],
+)
+def test_labels_that_are_numbers_follow_the_decimal_mark(read, cells, options, levels):
+    assert read("X;Y\n" + "".join(f"{x};0\n" for x in cells.split()), **options).counts("X").levels == (levels,)
+
+
 def test_a_path_is_neither_a_pattern_nor_a_column(read):
     read("X,Y,n\n7,no,1\n", "c0=7/d1 it's.csv")
     assert cells(read(CLEAN, "c0=7/d[1] it's.csv", weight="n").counts("XY")) == EXPECTED
@@ -178,8 +203,22 @@ def test_a_forgotten_weight_is_noticed(tmp_path):
         Table.read(tmp_path / "t.csv").counts("XY")
     with pytest.raises(DataError, match="--weight n"):
         Table.from_frame(pl.read_csv(tmp_path / "t.csv")).counts("X")
+    for header in (["id", "X", "Y", "Freq", "rate"], ["", "X", "Y", "total", "pct"]):
+        rows = [[k, k // 2, k % 2, 10 + k, k // 3] for k in range(4)]
+        with pytest.raises(DataError, match=f"--weight {header[3]}"):
+            Table.from_rows(header, rows).counts("XY")
     people = Table.from_rows(["id", "X", "weight"], [[k, k % 2, 60 + k] for k in range(6)])
     assert people.counts("X").sample_size == 6
+
+
+def test_whole_percentages_are_no_sample():
+    assert Table.from_rows(["X", "Percent"], [[0, 40], [1, 60]], weight="percent").counts("X").sample_size is None
+
+
+@pytest.mark.parametrize("options", [{"weight": [1, 2]}, {"bins": 4}, {"columns": ["X"]}])
+def test_options_of_the_wrong_type(options):
+    with pytest.raises(DataError):
+        Table.from_rows("X", [[0], [1]], **options)
 
 
 def survey():
@@ -198,10 +237,10 @@ ROWS = survey()
 BY_COLUMN = dict(zip(NAMES, map(list, zip(*ROWS, strict=True)), strict=True))
 
 
-def dask_frame():
+def dask_frame(columns=BY_COLUMN):
     import dask.dataframe as dd
 
-    return dd.from_pandas(pd.DataFrame(BY_COLUMN), npartitions=3)
+    return dd.from_pandas(pd.DataFrame(columns), npartitions=3)
 
 
 FRAMES = {
@@ -269,6 +308,80 @@ def test_parquet(tmp_path):
     check_survey(lambda **options: Table.read(tmp_path / "d[1].parquet", **options))
 
 
+def opener(engine, columns, folder):
+    """A function that opens these columns as a table. As text, they are too many for Python to hold."""
+    frame = pd.DataFrame(columns)
+    if engine in ("csv", "parquet"):
+        getattr(frame.assign(note="x" * 90), f"to_{engine}")(folder / "data", index=False)
+        return lambda **options: Table.read(folder / "data", **options)
+    frame = {"pandas": frame.copy, "polars": lambda: pl.DataFrame(columns), "pyarrow": lambda: pa.table(columns)}.get(
+        engine, lambda: dask_frame(columns)
+    )()
+    return lambda **options: Table.from_frame(frame, **options)
+
+
+ENGINES = ["csv", "parquet", "pandas", "polars", "pyarrow", "dask"]
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+@pytest.mark.parametrize("names", [lambda k: f"p{k}", lambda k: "ab"[k % 2]], ids=["units", "sites"])
+def test_a_total_row_is_found_deep_in_a_column_that_is_not_used(engine, names, tmp_path):
+    columns = {"X": [k % 2 for k in range(4000)], "site": [names(k) for k in range(4000)], "town": ["Dallas"] * 4000}
+    assert opener(engine, columns, tmp_path)().counts("X").sample_size == 4000
+    columns["site"][3000] = " Grand TOTAL"
+    open_table = opener(engine, columns, tmp_path)
+    with pytest.raises(DataError, match="column site: 'Grand TOTAL' marks a total row"):
+        open_table().counts("X")
+    assert open_table(verbatim="site").counts("X").sample_size == 4000
+
+
+@pytest.mark.parametrize(
+    "word", ["Total", "subtotals", "Totaal", "SUM:", "Summe", "Gesamt", "All", "overall", "Mean", "Average"]
+)
+def test_the_quick_look_misses_no_mark(word):
+    assert first_mark([word]) and may_hold_mark(word.encode()) and may_hold_mark(f"1;\u00a0{word};2".encode())
+    assert not may_hold_mark(b"1,small consumer,Dallas,meant\n")
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_quantiles_of_many_values_are_exact_without_holding_them(engine, tmp_path):
+    rng = np.random.default_rng(0)
+    values = np.sort(np.concatenate([rng.normal(0, 3, 2000), 1000 + rng.random(2000), np.zeros(500)]))
+    columns = {"A": values.tolist(), "n": rng.integers(3, size=len(values)).tolist()}
+    cuts = quantile_cuts(*(np.array(column)[np.array(columns["n"]) > 0] for column in columns.values()), 7)
+    wanted = Table.from_rows("An", zip(*columns.values(), strict=True), weight="n", bins={"A": cuts}).counts("A")
+    assert cells(opener(engine, columns, tmp_path)(weight="n", bins={"A": 7}).counts("A")) == cells(wanted)
+
+
+def test_a_pandas_index_is_read_and_unused_columns_are_not():
+    frame = pd.DataFrame({"X": [0, 1, 1], "Y": [2.0, 3.0, 3.0]})
+    assert cells(Table.from_frame(frame.value_counts().to_frame(), weight="count").counts("X")) == {
+        ("0",): 1,
+        ("1",): 2,
+    }
+    assert Table.from_frame(frame.assign(tags=[["a"]] * 3)).counts("X").sample_size == 3
+    frame.loc["Total"] = frame.sum()
+    with pytest.raises(DataError, match="total row"):
+        Table.from_frame(frame).counts([], averaged="Y")
+
+
+def test_a_wide_pandas_frame_is_not_copied():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.integers(2, size=(50_000, 32))).add_prefix("C").assign(n=2, Y=rng.random(50_000))
+    Table.from_frame(frame[:9]).counts(frame.columns[:2])  # imports are no part of the peak
+    tracemalloc.start()
+    counts = Table.from_frame(frame, weight="n").counts(frame.columns[:32], averaged="Y")
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert cells(counts.marginal(["C7"]), "totals")["1",] == pytest.approx(2 * frame.Y @ frame.C7)
+    assert counts.sample_size == 100_000 and peak < 1.5 * frame.memory_usage().sum()
+
+
+def test_single_precision_labels_with_gaps():
+    frame = duckdb.sql("SELECT x::FLOAT AS X FROM (VALUES (0.1), (NULL)) t(x)")
+    assert Table.from_frame(frame, missing="drop").counts("X").levels == (("0.1",),)
+
+
 def test_workbooks(tmp_path):
     book = openpyxl.Workbook()
     for row in [["A survey"], [], NAMES, *ROWS]:
@@ -314,9 +427,11 @@ def test_a_large_file_that_changes_is_not_misread(tmp_path):
         table.counts("X")
 
 
-def test_standard_input_needs_no_heavy_library():
+@pytest.mark.parametrize("copies", [1, 10_000])
+def test_a_small_or_repetitive_file_needs_no_heavy_library(copies):
     script = "import sys, docalc; print(docalc.Table.read('-', weight='n').counts('X').weights, *sys.modules)"
-    shown = subprocess.run([sys.executable, "-c", script], input=CLEAN, text=True, capture_output=True, check=True)
+    text = CLEAN + "0,no,0\n" * 5 * (copies - 1)
+    shown = subprocess.run([sys.executable, "-c", script], input=text, text=True, capture_output=True, check=True)
     assert shown.stdout.startswith("[  40. 1491.]")
     assert not {"duckdb", "sympy", "narwhals", "tqdm"} & set(shown.stdout.split())
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from contextlib import suppress
 from fractions import Fraction
 
+from docalc.data.reading.cells import TRUTH
 from docalc.data.tensors.dense import Place, Recoded
 from docalc.errors import DataError, QueryError, listing
 from docalc.graph.variables import Symbol, Value
@@ -29,6 +30,14 @@ class Domains(dict[str, tuple[str, ...]]):
             raise DataError(f"{node} has no value {label}. Its values are {listing(labels)}.")
         return labels.index(alike[0])
 
+    def numbers(self, node: str) -> list[Fraction]:
+        numbers = []
+        for label in self[node]:
+            if (number := as_number(label)) is None:
+                raise QueryError(f"An expectation needs numbers, but {node} has the value {label!r}.")
+            numbers.append(number)
+        return numbers
+
     def place(self, node: str, value: Value) -> Place:
         """Where a value puts the node's axis: at one position, or along the axis of a symbol."""
         if not isinstance(value, Symbol):
@@ -39,8 +48,9 @@ class Domains(dict[str, tuple[str, ...]]):
 
 
 def as_number(label: str) -> Fraction | None:
+    """True and False are 1 and 0. An age band such as 18_24 is no number, though Python reads it as one."""
     with suppress(QueryError):
-        return magnitude("", label)
+        return None if "_" in label else magnitude("", TRUTH.get(label.lower(), label))
     return None
 
 

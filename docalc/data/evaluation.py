@@ -27,7 +27,6 @@ from docalc.data.tensors.dense import (
     negative,
     placed,
     plus,
-    unbounded,
     where_defined,
     with_causes,
 )
@@ -62,11 +61,11 @@ class Causes:
         self._starts = [1]
         self._divisions: list[tuple[Callable[[dict[Axis, int]], str], dict[Axis, Array]]] = []
 
-    def flag(self, describe: Callable[[dict[Axis, int]], str], *, bounded: bool) -> Flag:
+    def flag(self, describe: Callable[[dict[Axis, int]], str]) -> Flag:
         def gaps(columns: dict[Axis, Array], count: int) -> Array:
             self._divisions.append((describe, columns))
             self._starts.append(self._starts[-1] + count)
-            return np.arange(*self._starts[-2:]) | (0 if bounded else UNBOUNDED)
+            return np.arange(*self._starts[-2:])
 
         return gaps
 
@@ -160,16 +159,14 @@ class Evaluator:
             case tree.Negative(operand):
                 return pointwise(negative, self._factor(operand))
             case tree.Ratio(above, below):
-                flag = self.causes.flag(lambda at: self._zero_denominator(below, at), bounded=self.bounded_ratios)
-                divisor = self._factor(below) if self.bounded_ratios else pointwise(unbounded, self._factor(below))
-                return quotient(self._factor(above), divisor, flag)
+                flag = self.causes.flag(lambda at: self._zero_denominator(below, at))
+                return quotient(self._factor(above), self._factor(below), flag, bounded=self.bounded_ratios)
             case tree.Use(definition, arguments):
                 parameters, factor = self._definitions[definition.meaning]
                 pairs = zip(parameters, arguments, strict=True)
                 return factor.select({own: self.domains.place(own.node, value) for own, value in pairs})
             case tree.Magnitude(symbol):
-                numbers = [tree.magnitude(symbol.node, label) for label in self.domains[symbol.node]]
-                return placed(Cells(self.array(numbers)), [symbol])
+                return placed(Cells(self.array(self.domains.numbers(symbol.node))), [symbol])
         assert isinstance(expr, tree.Number)
         return Tensor((), self.array(expr.value))
 
@@ -190,10 +187,8 @@ class Evaluator:
         share = self.factor(weight)
         parts = [pointwise(operation, factor) for operation in (where_defined, definedness)]
         above, below = (self.total([share, part], symbols) for part in parts)
-        flag = self.causes.flag(
-            lambda _: f"the formula is defined for no {joined(symbols, ', ')} that occurs", bounded=False
-        )
-        mean = quotient(above, below, flag)
+        flag = self.causes.flag(lambda _: f"the formula is defined for no {joined(symbols, ', ')} that occurs")
+        mean = quotient(above, below, flag, bounded=False)
         if isinstance(mean, Tensor) and mean.gaps is None:
             return mean
         return pointwise(with_causes, mean, self.total([share, factor], symbols))
@@ -202,9 +197,8 @@ class Evaluator:
         numerator, denominator = self.distribution.masses(term)
         if denominator is None:
             return numerator
-        return quotient(
-            numerator, denominator, self.causes.flag(lambda at: self._empty_stratum(term, at), bounded=True)
-        )
+        flag = self.causes.flag(lambda at: self._empty_stratum(term, at))
+        return quotient(numerator, denominator, flag, bounded=True)
 
     def _labels(self, symbols: Iterable[Symbol], at: dict[Axis, int]) -> dict[Symbol, Value]:
         return {s: self.domains[s.node][at.get(s, 0)] for s in symbols if s in at or len(self.domains[s.node]) == 1}

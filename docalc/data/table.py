@@ -5,7 +5,8 @@ from __future__ import annotations
 import math
 import os
 import re
-from collections.abc import Container, Iterable, Mapping, Sequence, Sized
+from collections.abc import Collection, Iterable, Mapping, Sequence, Sized
+from dataclasses import replace
 from typing import Any, Literal, TypeAlias, TypedDict, Unpack
 
 import numpy as np
@@ -14,14 +15,17 @@ from docalc import limits
 from docalc.data.counts import Counts, number_cells
 from docalc.data.reading.bins import checked_bins
 from docalc.data.reading.cells import is_number, text_of
-from docalc.data.reading.groups import Column, InMemory, Request, Source
+from docalc.data.reading.groups import SAMPLE_ROWS, Column, InMemory, Request, Source
 from docalc.data.reading.tally import Tally
 from docalc.display import Displayable
 from docalc.errors import DataError, listing, suggestion
 
 Bins: TypeAlias = int | Sequence[float]
 _CROSS_TABLE_ROWS = 100_000
-_WEIGHT_NAME = re.compile(r"n|N|p|(?i:counts?|freq|frequency|weights?|prob|probability|proportion)")
+_SHARE = r"(?i:%|pct|perc|percent(age)?|prob|probability|prop|proportion|share)"
+_WEIGHT_NAME = re.compile(
+    rf"n|N|p|{_SHARE}|(?i:counts?|freq|frequency|weights?|wt|total|cases|num|number|anzahl|aantal|effectif)"
+)
 
 
 class Options(TypedDict, total=False):
@@ -59,6 +63,9 @@ class Table(Displayable):
             raise DataError(f'missing= must be "refuse" or "drop"; got {missing!r}.')
         if (decimal := options.get("decimal")) not in (None, ".", ","):
             raise DataError(f'The decimal mark must be "." or ","; got {decimal!r}.')
+        for option, example in (("columns", '{"X": "dose"}'), ("bins", '{"age": 4}')):
+            if not isinstance(options.get(option) or {}, Mapping):
+                raise DataError(f"{option}= takes a mapping, such as {example}.")
         self.name, self._header = name, source.header
         self._mapped: dict[str, int] = {}
         self._mapped = {node: self._position(column) for node, column in (options.get("columns") or {}).items()}
@@ -162,13 +169,12 @@ class Table(Displayable):
             positions[node] = k = self._position(node, f" If it has another name, map it: columns={{{node!r}: ...}}.")
             if owners.setdefault(k, node) != node:
                 raise DataError(f"{self.name}: the column {self._header[k]} cannot be both {owners[k]} and {node}.")
-        if not self._counted:
-            self._tally.refuse_total_rows()
         outcome = None if averaged is None else positions.pop(averaged)
         counts = self._tally.counts(positions, outcome, exact=exact)
         if not self._counted and self.weight is None and (counts.sample_size or 0) <= _CROSS_TABLE_ROWS:
-            self._refuse_forgotten_weight(owners)
-        return counts
+            self._refuse_forgotten_weight(owners, (counts.sample_size or 0) + counts.dropped)
+        # Whole percentages would pass for a sample of a hundred.
+        return replace(counts, sample_size=None) if re.fullmatch(_SHARE, self.weight or "") else counts
 
     def _matches(self, name: str) -> list[int]:
         if name in self._mapped:
@@ -178,6 +184,8 @@ class Table(Displayable):
         return [k for k, column in enumerate(self._header) if _loosely(column) == _loosely(name)]
 
     def _position(self, name: str, advice: str = "") -> int:
+        if not isinstance(name, str | int):
+            raise DataError(f"An option names a column by its header, but got a {type(name).__name__}.")
         found = self._matches(name)
         if len(found) > 1:
             places = " and ".join(f"{self._header[k]} (column {k + 1})" for k in found)
@@ -189,23 +197,35 @@ class Table(Displayable):
             raise DataError(f"{self.name} has no column {name}. Its header is: {listing(named, 40)}.{hint}{advice}")
         return found[0]
 
-    def _refuse_forgotten_weight(self, used: Container[int | None]) -> None:
+    def _refuse_forgotten_weight(self, used: Collection[int | None], rows: int) -> None:
         """Read as one unit a row, a table of counts would give a wrong number that looks right."""
-        source = self._tally.source
         for k, name in enumerate(self._header):
             if k in used or k in self._tally.verbatim or not _WEIGHT_NAME.fullmatch(name) or len(self.columns) < 2:
                 continue
-            groups = source.group(Request((k, *(j for j, other in enumerate(self._header) if other and j != k))))
-            weights, *others = groups.keys
-            sizes, rows = [len(column.values) for column in others], int(groups.rows.sum())
-            distinct = len(number_cells(np.stack([column.codes for column in others], axis=1), sizes)[1])
-            crossed = distinct == rows and 2 * rows >= math.prod(sizes) and (len(others) == 1 or max(sizes) < rows)
-            if crossed and any(map(is_number, set(map(text_of, weights.values)) - {"0", "1"})):
+            if self._is_cross_table(k, [j for j in used if j is not None], rows):
                 raise DataError(
                     f"{self.name} has one row for each combination of values, and a column {self._header[k]}. If that "
                     f"holds counts or probabilities, say weight={self._header[k]!r} (--weight {self._header[k]}). "
                     "If each row is one unit, name the column in verbatim= (--verbatim)."
                 )
+
+    def _is_cross_table(self, weight: int, used: Collection[int], rows: int) -> bool:
+        """Whether there are numbers in this column, and one row for each combination of values in some others.
+
+        Those are the used ones, with or without the rest that repeat: row numbers and percentages make no difference.
+        """
+        source = self._tally.source
+        named = [k for k, name in enumerate(self._header) if name and not _WEIGHT_NAME.fullmatch(name)]
+        rest = [k for k in named if k not in used and len(source.sample(k)) < min(rows, SAMPLE_ROWS / 2)]
+        weights, *keys = source.group(Request((weight, *used, *rest))).keys
+
+        def crossed(columns: list[Column]) -> bool:
+            sizes = [len(column.values) for column in columns]
+            distinct = len(number_cells(np.stack([column.codes for column in columns], axis=1), sizes)[1])
+            return distinct == rows and 2 * rows >= math.prod(sizes) and (len(sizes) == 1 or max(sizes) < rows)
+
+        counts = any(map(is_number, set(map(text_of, weights.values)) - {"0", "1"}))
+        return counts and any(crossed(columns) for columns in (keys[: len(used)], keys) if columns)
 
     def to_frame(self, backend: str = "pandas") -> Any:
         """The rows, uncleaned, in a "pandas", "polars" or "pyarrow" frame. Equal rows may come together."""

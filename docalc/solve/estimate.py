@@ -102,6 +102,13 @@ class Estimate(Displayable):
             notes.append(f"Rows: {'; '.join(sizes)}")
         if self.dropped:
             notes.append(f"Left out for missing cells: {self.dropped:,} row{'s' * (self.dropped > 1)}")
+        graph = self.identification.graph
+        selection = graph.names(graph.marked["selection"])
+        if selection and len(self.rows) == 1 and not next(iter(self.rows)).given:
+            notes.append(
+                f"The table is taken to be of the whole population. If it was selected by {selection[0]}, "
+                f"give it as the source P(...|{selection[0]})."
+            )
         if stratum := self.thinnest:
             count = f"{stratum.weight:,.0f} row{'s' * (stratum.weight > 1)}"
             size = count if self.rows[stratum.source] else f"weight {stratum.weight:.3g}"

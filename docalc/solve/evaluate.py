@@ -9,6 +9,7 @@ from typing import Any, Final
 
 import numpy as np
 
+from docalc import limits
 from docalc.data.counts import Array
 from docalc.data.domains import Domains
 from docalc.data.estimation.empirical import REPLICATE, Empirical, source_of
@@ -34,7 +35,6 @@ from docalc.graph.variables import Event, Symbol, joined, reading_order
 from docalc.language import tree
 from docalc.language.sources import observational
 from docalc.language.tree import Expr, Term
-from docalc.limits import CELLS
 from docalc.solve.estimate import Estimate
 from docalc.solve.identify import Identification, identify
 
@@ -132,11 +132,15 @@ def _counted(found: Identification, tables: dict[Term, Table], *, exact: bool) -
     used = {source for term in terms if (source := source_of(graph, tables, term))}
     unseen = nodes.difference(*(columns_of(graph, source) for source in used))
     tables = {s: t for s, t in tables.items() if s in used or unseen.intersection(columns_of(graph, s))} or tables
+    averaged = averaged_nodes(found.query)
     try:
-        return formula, Empirical(graph, *read_studies(graph, tables, nodes, exact=exact))
-    except DataError as error:
+        studies, domains = read_studies(graph, tables, nodes, exact=exact)
+        for node in filter(domains.__contains__, averaged):  # bins, 12% and 1,200 are numbers only in the table
+            domains.numbers(node)
+        return formula, Empirical(graph, studies, domains)
+    except (DataError, QueryError) as error:
         refusal = error
-    for node in averaged_nodes(found.query):
+    for node in averaged:
         if node not in graph.domains and (linear := by_moments(formula, node)) is not None:
             try:
                 studies, domains = read_studies(graph, tables, nodes, exact=exact, averaged=node)
@@ -163,11 +167,8 @@ class _Plan:
         self.symbols = sorted(
             (s for s in found.query.free if s.node in data.domains or s in formula.free), key=reading_order
         )
-        queries = [found.query, *(definition.body for definition in tree.definitions_in([found.query]))]
         # Identification divides only to condition, so its ratios are bounded. The user's own need not be.
-        self.bounded_ratios = not any(
-            isinstance(part, tree.Ratio) and part.denominator.terms() for body in queries for part in body.walk()
-        )
+        self.bounded_ratios = not _multiplies_a_ratio(found.query)
         self.weight = _weight(found.arbitrary, data)
         self.widest = 1
         _check_values(found.query.terms(), data.domains, getattr(data, "averaged", None))
@@ -188,7 +189,7 @@ class _Plan:
     def intervals(
         self, data: Empirical, keys: list[Labels], level: float, replicates: int, seed: int
     ) -> dict[Labels, Interval]:
-        CELLS.check(len(keys) * replicates, "State values for some symbols, or ask for fewer replicates.")
+        limits.CELLS.check(len(keys) * replicates, "State values for some symbols, or ask for fewer replicates.")
         studies = list(data.studies.values())
         at_once = max(1, _BATCH_CELLS // max(self.widest, len(keys), *(len(s.counts.weights) for s in studies)))
         batches = resamples(studies, replicates, seed=seed, at_once=at_once)
@@ -207,6 +208,13 @@ class _Plan:
         cells = np.broadcast_to(values if gaps is None else np.where(gaps == 0, values, np.nan), shape)
         by_value = np.moveaxis(cells, 0, -1)
         return np.stack([by_value[at] for at in evaluator.positions(self.symbols)], axis=1)
+
+
+def _multiplies_a_ratio(query: Expr) -> bool:
+    """Whether one of the query's own ratios can meet a factor of zero, which a plain risk ratio cannot."""
+    inner = [part for part in query.walk() if isinstance(part, tree.Product)]
+    bodies = [*inner, *(definition.body for definition in tree.definitions_in([query]))]
+    return any(isinstance(part, tree.Ratio) and part.denominator.terms() for body in bodies for part in body.walk())
 
 
 def _weight(arbitrary: Iterable[Symbol], data: Empirical | Model) -> Expr:

@@ -5,10 +5,13 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from itertools import islice
+from typing import Any
 
 from docalc import limits
 from docalc.data.counts import Counts
 from docalc.data.estimation.association import Strata
+from docalc.data.estimation.studies import as_table
+from docalc.data.evaluation import aligned
 from docalc.data.progress import progress
 from docalc.data.table import Table
 from docalc.display import Displayable
@@ -95,18 +98,18 @@ class Fit(Displayable):
             )
         if self.sample_size is None:
             rows = [[*row[:2], row[-1]] for row in rows]
-        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        lines = ["  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows] if self.findings else []
+        lines = [f"  {line}" for line in aligned(rows).splitlines()] if self.findings else []
         more = [f"  and {len(self.findings) - _SHOWN:,} more"] if len(self.findings) > _SHOWN else []
         return "\n".join([self.summary, *lines, *more])
 
     __repr__ = __str__
 
 
-def check(graph: Graph, table: Table, *, level: float = 0.05) -> Fit:
+def check(graph: Graph, table: Any, *, level: float = 0.05) -> Fit:
     """Test one independence for each pair of nodes that the graph can separate. The rows must be independent units.
 
-    "Consistent" says that the data do not contradict the graph, not that the graph is right.
+    The table may be a frame or a path. "Consistent" says that the data do not contradict the graph, not that
+    the graph is right.
 
     >>> table = Table.from_rows(["X", "Y", "n"], [[0, 0, 40], [0, 1, 10], [1, 0, 15], [1, 1, 35]], weight="n")
     >>> [str(finding.claim) for finding in check(Graph.parse("X; Y"), table).rejected]
@@ -114,8 +117,7 @@ def check(graph: Graph, table: Table, *, level: float = 0.05) -> Fit:
     """
     if not 0 < level < 1:
         raise QueryError(f"The level must lie between 0 and 1, such as 0.05; got {level}.")
-    if not isinstance(table, Table):
-        raise DataError(f"Expected a Table, but got {type(table).__name__}. Use Table.read or Table.from_frame.")
+    table = as_table(table)
     claims = list(islice(testable_implications(graph), limits.TESTS.most + 1))
     limits.TESTS.check(len(claims), "Check a part of the graph.")
     nodes = sorted({node for claim in claims for node in _nodes(claim)}, key=reading_order)

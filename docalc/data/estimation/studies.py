@@ -105,6 +105,11 @@ def read_studies(
         for node, levels in zip(counts.nodes, counts.levels, strict=True):
             domains.setdefault(node, levels)
             origins.setdefault(node, f"the source {source} has")
+            if levels != domains[node] and node not in graph.domains and tables[source].is_binned(node):
+                raise DataError(
+                    f"In the source {source}, {node} has the bins {listing(levels)}, but {origins[node]} "
+                    f"{listing(domains[node])}. Give every table the same cut points, with rows in each bin."
+                )
         with _naming(source, wanted=several):
             studies[k] = Study(source, _recoded(counts, domains, origins, graph.domains), design)
     return studies, domains

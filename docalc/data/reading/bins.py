@@ -11,7 +11,7 @@ import numpy as np
 from docalc import limits
 from docalc.data.counts import Array
 from docalc.data.reading.cells import text_of
-from docalc.data.reading.groups import Column
+from docalc.data.reading.groups import BANDS, TINY, Column
 from docalc.errors import DataError
 
 _ROUNDING = 1e-13
@@ -32,6 +32,16 @@ def checked_bins(column: str, wanted: int | Iterable[float]) -> int | tuple[floa
         if cuts and all(map(math.isfinite, cuts)) and all(a < b for a, b in pairwise(cuts)):
             return cuts
     raise DataError(f"The bins of {column} must be a whole number from 2 up, or rising cut points; got {wanted!r}.")
+
+
+def bands_of_cuts(means: Array, weights: Array, bins: int) -> list[int]:
+    """The bands that hold the numbers on both sides of each quantile, from the mean and the weight of every band."""
+    order = np.argsort(means)
+    below, bands = np.cumsum(weights[order]), np.floor(BANDS * np.log(np.abs(means[order]) + TINY)).astype(int)
+    starts = np.flatnonzero(np.diff(bands, prepend=bands[0] - 1))
+    holding = np.searchsorted(starts, np.searchsorted(below, below[-1] * np.arange(1, bins) / bins), "right") - 1
+    near = bands[starts[np.clip(holding[:, None] + np.arange(-2, 3), 0, len(starts) - 1)]]
+    return sorted({band + rounding for band in near.ravel().tolist() for rounding in (-1, 0, 1)})
 
 
 def quantile_cuts(values: Array, weights: Array, bins: int) -> tuple[float, ...]:

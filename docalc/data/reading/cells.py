@@ -19,7 +19,7 @@ from docalc.errors import DocalcError
 _MISSING = frozenset({"", "na", "n/a", "n.a.", "#n/a", "#na", "<na>", "nan", "nat", "null", "\\n"})
 _MISSING_AMONG_NUMBERS = frozenset({"none", "missing", "nil", ".", "?", "-", "--", "–", "—"})
 _SHEET_ERROR = re.compile(r"#[A-Z/0]+[!?]")
-_TRUTH = {"true": "1", "false": "0"}
+TRUTH = {"true": "1", "false": "0"}
 _WORD = re.compile(r"[^\W\d][\w/ -]*")
 _DATE = re.compile(r"\d+([-/])\w+\1\d+|\d+[-/][A-Z][a-z]{2}")  # what a spreadsheet makes of 1/3
 _NAME = re.compile(r"[^\W\d]\w*")
@@ -63,6 +63,20 @@ def number_in(text: str, mark: str = ".") -> str | None:
 
 def is_number(text: str) -> bool:
     return number_in(text) is not None or number_in(text, ",") is not None
+
+
+def plain_number(cell: Any, text: str, mark: str | None) -> str | None:
+    """As `number_in`, but refusing a number that has the other mark, or two readings if the mark is not known."""
+    plain = number_in(text, mark or ".")
+    if mark is None and plain != (other := number_in(text, ",")):
+        raise BadCell(
+            cell,
+            f"{text} reads both as {plain} and as {other}. Name the decimal mark with decimal= (--decimal), "
+            "or save the numbers without thousands separators.",
+        )
+    if plain is None and is_number(text):
+        raise BadCell(cell, f"{text} is no number with the decimal mark '{mark}' of this column. Use one mark.")
+    return plain
 
 
 def missing_among(cells: Sequence[Any], *, numeric: bool, verbatim: bool) -> Array:
@@ -115,22 +129,12 @@ def _value(cell: Any, mark: str | None, exact: bool, symbols: bool) -> Any:
     if getattr(cell, "free_symbols", None) and symbols:
         return cell
     text = text_of(cell)
-    text = text if symbols else _TRUTH.get(text.lower(), text)
-    if not isinstance(cell, str):
-        mark = "."
-    plain = number_in(text, mark or ".")
-    if mark is None and plain != (other := number_in(text, ",")):
-        raise BadCell(
-            cell,
-            f"{text} reads both as {plain} and as {other}. Name the decimal mark with decimal= (--decimal), "
-            "or save the numbers without thousands separators.",
-        )
+    text = text if symbols else TRUTH.get(text.lower(), text)
+    plain = plain_number(cell, text, mark if isinstance(cell, str) else ".")
     if plain is not None:
         if math.isinf(rounded := float(plain)):
             raise BadCell(cell, f"{text} is too large a number.")
         return Fraction(plain) if exact else rounded
-    if is_number(text):
-        raise BadCell(cell, f"{text} is no number with the decimal mark '{mark}' of this column. Use one mark.")
     if not symbols or _DATE.fullmatch(text) or text.lower() in ("inf", "-inf", "infinity", "oo", "zoo"):
         raise BadCell(cell, f"{text!r} is not a number.")
     from docalc.data.reading.arithmetic import calculated

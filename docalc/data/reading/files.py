@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from itertools import chain, islice
-from typing import Any
+from typing import IO, Any, cast
 
 from docalc import limits
 from docalc.data.reading.groups import InMemory, Source
@@ -40,18 +40,29 @@ class File:
         if not os.path.exists(self.path) or self._stamp_now() != self._stamp:
             raise DataError(f"{self.name} has changed or gone since it was opened. Read it again.")
 
+    def open(self, mode: str, **options: Any) -> IO[Any]:
+        self.require_unchanged()
+        if not self.gzipped:
+            return open(self.path, mode, **options)
+        import gzip
+
+        return cast(IO[Any], gzip.open(self.path, mode, **options))
+
     @contextmanager
     def layout(self, encoding: str, separator: str | None) -> Iterator[tuple[Layout, str]]:
         """The table in the file's text, and its separator."""
-        import gzip
+        with self.text(encoding) as text:
+            head = list(islice(text, HEAD_ROWS))
+            if any("\0" in line for line in head):
+                raise UnicodeError
+            separator = separator or find_separator(head)
+            yield find_table(split_lines(chain(head, text), separator, self.name), self.name, "line"), separator
 
+    @contextmanager
+    def text(self, encoding: str) -> Iterator[IO[str]]:
         try:
-            with (gzip.open if self.gzipped else open)(self.path, "rt", encoding=encoding, newline="") as text:
-                head = list(islice(text, HEAD_ROWS))
-                if any("\0" in line for line in head):
-                    raise UnicodeError
-                separator = separator or find_separator(head)
-                yield find_table(split_lines(chain(head, text), separator, self.name), self.name, "line"), separator
+            with self.open("rt", encoding=encoding, newline="") as text:
+                yield text
         except UnicodeError:
             raise DataError(
                 f"{self.name} is not {encoding.removesuffix('-sig')} text. Name its encoding with encoding= "

@@ -13,18 +13,32 @@ import numpy as np
 
 from docalc.data.counts import Array, code_type
 from docalc.data.reading.cells import missing_among, text_of
-from docalc.data.reading.groups import SAMPLE_ROWS, Column, Groups, InMemory, Request, representatives
+from docalc.data.reading.engine import cursor, only
+from docalc.data.reading.groups import (
+    BANDS,
+    MARK,
+    SAMPLE_ROWS,
+    TINY,
+    Column,
+    Groups,
+    InMemory,
+    Request,
+    first_mark,
+    representatives,
+)
 from docalc.errors import DataError
 
 if TYPE_CHECKING:
     from docalc.data.reading.files import File
 
 _SUMS = ("weights", "totals", "squares", "parts")
+_PANDAS_KEYS = 8
+"""pandas spends 16 bytes on each cell of a key, and numpy one. With more keys, numpy is left to merge the rows."""
 
 
 class Frame:
     def __init__(self, native: Any) -> None:
-        self._native = native
+        self._native = _with_index(native) if nw.dependencies.is_pandas_dataframe(native) else native
         with self._opened() as frame:
             self.header = tuple(text_of(name) for name in frame.collect_schema().names())
 
@@ -55,6 +69,19 @@ class Frame:
                 return ()  # even the first rows may take a whole job
             return _column(_collected(_selected(frame, [column]).head(SAMPLE_ROWS))[f"c{column}"]).values
 
+    def summary_marks(self, columns: Sequence[int]) -> dict[int, str]:
+        with self._opened() as frame:
+            kinds = frame.collect_schema().dtypes()
+            objects = (nw.Object,) if frame.implementation.is_pandas_like() else ()
+            worded = [k for k in columns if kinds[k] in (nw.String, nw.Categorical, nw.Enum, *objects)]
+            if not worded:
+                return {}
+            texts = _selected(frame, worded).select(nw.all().cast(nw.String).fill_null(""))
+            marked = texts.filter(nw.any_horizontal(nw.all().str.contains(MARK), ignore_nulls=True))
+            marks = marked.select(nw.when(nw.col(f"c{k}").str.contains(MARK)).then(f"c{k}") for k in worded)
+            found = _collected(marks.unique())
+        return {k: cell for k in worded if (cell := first_mark(_column(found[f"c{k}"]).values))}
+
     def group(self, request: Request) -> Groups:
         measures = {role: k for role, k in (("w", request.weight), ("y", request.outcome)) if k is not None}
         with self._opened() as frame:
@@ -77,14 +104,20 @@ class Frame:
             if summed:
                 w, y = (nw.col(role) if role in summed else nw.lit(1.0) for role in "wy")
                 frame = frame.with_columns(weights=w, totals=w * y, squares=w * y * y, parts=w % 1)
-            by = [*dict.fromkeys(keys or ["all"]), *(["y"] if request.by_outcome and "y" in summed else [])]
-            sums = _SUMS if summed else ()
-            result = _collected(frame.group_by(by).agg(nw.len().alias("rows"), *(nw.col(name).sum() for name in sums)))
+            bands = _bands(request) if "y" in summed else {}
+            by, sums = [*dict.fromkeys(keys or ["all"]), *bands], _SUMS if summed else ()
+            frame = frame.with_columns(**bands) if bands else frame
+            if frame.implementation.is_pandas() and len(by) > _PANDAS_KEYS:
+                result = _collected(frame.with_columns(rows=nw.lit(1)))
+            else:
+                result = _collected(frame.group_by(by).agg(nw.len().alias("rows"), *(nw.col(s).sum() for s in sums)))
         columns = [_column(result[key]) for key in keys]
         outcome = None if request.outcome is None else columns.pop()
         weight = None if request.weight is None else columns.pop()
-        rows = np.asarray(result["rows"], np.int64)
-        return Groups(columns, rows, weight, outcome, [np.asarray(result[name], float) for name in sums])
+        rows = np.asarray(result["rows"]).astype(np.int64, copy=False)
+        return Groups(
+            columns, rows, weight, outcome, [np.asarray(result[name]).astype(float, copy=False) for name in sums]
+        )
 
 
 class Parquet(Frame):
@@ -94,16 +127,18 @@ class Parquet(Frame):
 
     @contextmanager
     def _opened(self) -> Iterator[Any]:
-        import duckdb
-
-        from docalc.data.reading.engine import cursor, only
-
         self._file.require_unchanged()
-        try:
-            with cursor(self._file.name) as engine:
-                yield nw.from_native(engine.sql(f"FROM read_parquet({only(self._file.path)})"))
-        except duckdb.Error as error:
-            raise DataError(f"Cannot read {self._file.name}: {str(error).splitlines()[0]}") from None
+        with cursor(self._file.name) as engine:
+            yield nw.from_native(engine.sql(f"FROM read_parquet({only(self._file.path)})"))
+
+
+def _with_index(frame: Any) -> Any:
+    """pandas keeps the keys of a group-by, and the word Total, in the index. Such an index counts as columns."""
+    names = frame.index.names
+    if (any(names) or frame.index.dtype.kind == "O") and not any(name in frame.columns for name in names):
+        with suppress(ValueError):
+            return frame.reset_index()
+    return frame
 
 
 def _selected(frame: Any, columns: Sequence[int]) -> Any:
@@ -142,23 +177,31 @@ def _snapped(column: int, cuts: Sequence[float]) -> nw.Expr:
     return nw.when(plain).then(among(0, len(inside))).otherwise(value)
 
 
-def _collected(frame: Any) -> dict[str, Any]:
-    """Each column as an array of numbers, or else as a list."""
+def _bands(request: Request) -> dict[str, nw.Expr]:
+    """The further keys that keep outcomes apart."""
+    y = nw.col("y")
+    if request.apart is None or request.apart == "all":
+        return {"own": y} if request.apart else {}
+    band = ((y.abs() + TINY).log() * BANDS).round().cast(nw.Int64)
+    own = {"own": nw.when(band.is_in(list(request.apart))).then(y).otherwise(0.0)} if request.apart else {}
+    return {"band": band, "sign": y > 0, **own}
+
+
+def _collected(frame: Any) -> Any:
+    """Something that gives each column by its name, as an array or a series."""
     if frame.implementation.is_duckdb():  # narwhals would need PyArrow
-        arrays = frame.to_native().fetchnumpy()
-        return {
-            name: a if type(a) is np.ndarray and a.dtype.kind in "iuf" else a.tolist() for name, a in arrays.items()
-        }
-    eager = frame.collect() if isinstance(frame, nw.LazyFrame) else frame
-    return {
-        series.name: series.to_numpy()
-        if series.dtype.is_float() or (series.dtype.is_integer() and not series.null_count())
-        else series.to_list()
-        for series in eager.iter_columns()
-    }
+        return frame.to_native().fetchnumpy()
+    return frame.collect() if isinstance(frame, nw.LazyFrame) else frame
 
 
-def _column(cells: Array | list[Any]) -> Column:
+def _column(cells: Any) -> Column:
+    if isinstance(cells, nw.Series):
+        plain = cells.dtype.is_float() or (cells.dtype.is_integer() and not cells.null_count())
+        cells = cells.to_numpy() if plain else cells.to_list()
+    elif cells.dtype.kind == "f":
+        cells = np.ma.filled(cells, np.nan)
+    elif type(cells) is not np.ndarray or cells.dtype.kind not in "iu":
+        cells = cells.tolist()
     if isinstance(cells, list):
         return Column.of([None if type(cell) is float and cell != cell else cell for cell in cells])
     if cells.dtype.kind in "iu" and len(cells) and cells.min() >= 0 and cells.max() < 128:  # no need to sort

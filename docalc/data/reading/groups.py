@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+import re
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Literal, NamedTuple, Protocol
 
 import numpy as np
 
@@ -12,6 +13,10 @@ from docalc.data.counts import Array, code_type
 from docalc.errors import DataError
 
 SAMPLE_ROWS = 2000
+MARK = r"(?i)^\s*(?:(?:grand|sub|overall)?[ -]?tota(?:l[se]?|al)|sum|summe|gesamt|all|overall|mean|average):?\s*$"
+"""What may mark a row of totals or averages, in the syntax that Python and every engine share."""
+BANDS, TINY = 2048, 1e-300
+"""The band of a number y is BANDS * ln(|y| + TINY), made whole in any way."""
 
 
 class Column(NamedTuple):
@@ -61,8 +66,8 @@ class Request:
     """For these keys, an engine may replace each number by any other in the same bin."""
     exact: bool = False
     """Whether the engine must leave all arithmetic to Python."""
-    by_outcome: bool = False
-    """Whether different outcomes must stay in different groups."""
+    apart: Collection[int] | Literal["all"] | None = None
+    """Unless None, outcomes of different signs or bands stay in different groups. In these bands, all do."""
 
 
 class Groups(NamedTuple):
@@ -89,6 +94,9 @@ class Source(Protocol):
 
     def sample(self, column: int) -> Sequence[Any]:
         """The distinct cells that can be had without a scan."""
+
+    def summary_marks(self, columns: Sequence[int]) -> dict[int, str]:
+        """For those of the columns that have one anywhere, a cell that matches `MARK`."""
 
     def place(self, column: int, cell: Any) -> str:
         """Where the cell first occurs, such as "line 7", or nothing if rows have no numbers."""
@@ -117,10 +125,17 @@ class InMemory:
     def sample(self, column: int) -> Sequence[Any]:
         return self.columns[column].values
 
+    def summary_marks(self, columns: Sequence[int]) -> dict[int, str]:
+        return {k: cell for k in columns if (cell := first_mark(self.sample(k)))}
+
     def place(self, column: int, cell: Any) -> str:
         values, codes = self.columns[column]
         rows = np.flatnonzero(np.array([value is cell or value == cell for value in values], bool)[codes])
         return f"{self.unit} {self.numbers[rows[0]]}" if len(rows) and self.numbers else ""
+
+
+def first_mark(cells: Iterable[Any]) -> str | None:
+    return next(filter(re.compile(MARK).match, (cell for cell in cells if isinstance(cell, str))), None)
 
 
 def representatives(cuts: Sequence[float]) -> list[float]:

@@ -12,19 +12,18 @@ from unicodedata import normalize
 import numpy as np
 
 from docalc.data.counts import Array, code_type
-from docalc.data.reading.cells import decimal_mark, is_number, number_in, text_of
+from docalc.data.reading.cells import TRUTH, decimal_mark, is_number, number_in, plain_number, text_of
 from docalc.data.reading.groups import BadCell, Column
 from docalc.graph.variables import reading_order
 
 VERBATIM = "name the column in verbatim= (--verbatim)"
-TOTAL = re.compile(r"((grand|sub|overall)[ -]?)?(totals?|totale|totaal|sum|summe|gesamt|all|overall):?", re.IGNORECASE)
 
 
-def levels_of(column: Column, *, verbatim: bool) -> Column:
-    """The column with sorted, distinct labels for its values."""
+def levels_of(column: Column, *, verbatim: bool, mark: str | None, semicolons: bool) -> Column:
+    """The column with sorted, distinct labels for its values. `mark` is the decimal mark, if the user named it."""
     labels = [text_of(cell) for cell in column.values]
     if not verbatim:
-        labels = _with_decimal_points(labels)
+        labels = _plain_numbers(column.values, labels, mark, semicolons)
         _refuse_lookalikes(column.values, labels)
     numbers = {label: number_in(label) for label in labels}
     levels = sorted(numbers, key=reading_order)
@@ -34,24 +33,33 @@ def levels_of(column: Column, *, verbatim: bool) -> Column:
     return Column(levels, np.array([position[label] for label in labels], code_type([levels]))[column.codes])
 
 
-def _with_decimal_points(labels: list[str]) -> list[str]:
-    """A query spells numbers one way, so 0,5 becomes 0.5, and a column of 0.0 and 1.0 becomes 0 and 1."""
-    if all(re.fullmatch(r"-?\d+[.,]0{1,2}", label) for label in labels):
-        whole = [re.sub(r"[.,]0+", "", label) for label in labels]
-        return whole if len(set(whole)) == len(set(labels)) else labels
-    if decimal_mark(labels, dot_is_likely=False) == "," and all(re.fullmatch(r"-?\d+(,\d+)?", n) for n in labels):
-        return [label.replace(",", ".") for label in labels]
-    return labels
+def _plain_numbers(cells: Sequence[Any], labels: list[str], mark: str | None, semicolons: bool) -> list[str]:
+    """A query and an expectation read numbers one way. So in a column of numbers 0,5 becomes 0.5, thousands lose their
+    separator, and 0.0 and 1.0 become 0 and 1."""
+    if not all(is_number(label) and "%" not in label for label in labels):
+        return labels
+    mark = mark or decimal_mark(cells, dot_is_likely=not semicolons)
+    if mark is None and not any("." in label for label in labels):
+        return labels  # nothing will take 1,200 for a number
+    pairs = zip(cells, labels, strict=True)
+    plain = [plain_number(cell, label, mark if isinstance(cell, str) else ".") or label for cell, label in pairs]
+    if all(re.fullmatch(r"-?\d+\.0{1,2}", label) for label in plain):
+        plain = [label.partition(".")[0] for label in plain]
+    return plain if len(set(plain)) == len(set(labels)) else labels
 
 
 def _refuse_lookalikes(cells: Sequence[Any], labels: Sequence[str]) -> None:
     seen: dict[object, str] = {}
     for cell, label in zip(cells, labels, strict=True):
         folded = " ".join(normalize("NFKC", label).casefold().split()).removesuffix(".")
-        number = number_in(folded) or number_in(folded, ",")
+        number = number_in(TRUTH.get(folded, folded)) or number_in(folded, ",")
         other = seen.setdefault(Decimal(number) if number else folded, label)
         if other != label:
-            how = "in how the number is spelt" if number else "in case, spacing or a full stop"
+            how = (
+                "in how the number is spelt"
+                if is_number(label) or is_number(other)
+                else "in case, spacing or a full stop"
+            )
             raise BadCell(
                 cell, f"{other!r} and {label!r} differ only {how}. Spell them alike or, if they differ, {VERBATIM}."
             )
@@ -68,23 +76,6 @@ def is_continuous(cells: Sequence[Any], rows: int | None) -> bool:
     if all(value.is_integer() for value in values):
         return rows is not None and len(cells) > max(100, rows / 5)
     return len(cells) > 32 or (rows is not None and len(cells) > rows / 2)
-
-
-def refuse_totals(column: Column, weights: Array, beside_gaps: Array, *, weighted: bool) -> None:
-    """`Total` can be a label, as in a knee replacement. It is not if it stands among numbers, beside empty cells,
-    alone in the last row, or for as much weight as the other rows."""
-    for code, cell in enumerate(column.values):
-        if not isinstance(cell, str) or not TOTAL.fullmatch(cell.strip()):
-            continue
-        here = column.codes == code
-        others = [text for other in column.values if other is not cell and (text := text_of(other))]
-        if weighted:
-            mine, rest = weights[here].sum(), weights[~here].sum()
-            adds_up = weights.dtype != object and len(others) > 1 and abs(mine - rest) <= 0.002 * rest
-        else:
-            adds_up = bool(here[-1]) and weights[here].sum() == 1 and cell.strip().lower() != "all"
-        if adds_up or beside_gaps[here].all() or (others and all(map(is_number, others))):
-            raise BadCell(cell, f"{cell.strip()!r} marks a total row. Delete the row or, if it is a value, {VERBATIM}.")
 
 
 def refuse_slip(column: Column, rows: Array) -> None:

@@ -18,8 +18,6 @@ HEAD_ROWS = 100
 
 class Layout(NamedTuple):
     header: tuple[str, ...]
-    line: int
-    """The header's."""
     rows: Iterator[Numbered]
     """Those below it, each as long as the header."""
 
@@ -58,9 +56,8 @@ def find_table(rows: Iterable[Numbered], name: str, unit: str) -> Layout:
     if not head:
         raise DataError(f"{name} is empty.")
     start = _header_among([row for _, row in head])
-    line, names = head[start]
-    header = [text_of(cell) for cell in names]
-    return Layout(tuple(header), line, data_rows(chain(head[start + 1 :], filled), header, name, unit))
+    header = [text_of(cell) for cell in head[start][1]]
+    return Layout(tuple(header), data_rows(chain(head[start + 1 :], filled), header, name, unit))
 
 
 def _header_among(rows: Sequence[Sequence[Any]]) -> int:

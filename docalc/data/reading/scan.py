@@ -1,7 +1,7 @@
 """A text file too large to hold, grouped by DuckDB as it streams by.
 
-DuckDB guesses nothing here: every cell is text, and the layout comes from `docalc.data.reading.layout`. A file that it cannot
-take as it stands is first copied through Python's reader, so the size of a file never changes what it means.
+DuckDB guesses nothing here: every cell is text, and `layout` finds the table. A file that it cannot take as it stands
+is first copied through Python's reader, so the size of a file never changes what it means.
 """
 
 from __future__ import annotations
@@ -9,26 +9,41 @@ from __future__ import annotations
 import codecs
 import csv
 import io
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from itertools import islice
-from typing import Any
+from typing import Any, TypeVar
 
-import duckdb
 import numpy as np
 
 from docalc.data.counts import Array, code_type
 from docalc.data.progress import progress
-from docalc.data.reading.engine import cursor, literal, only
+from docalc.data.reading.engine import Unreadable, cursor, literal, only
 from docalc.data.reading.files import File, Scratch
-from docalc.data.reading.groups import SAMPLE_ROWS, Column, Groups, InMemory, Request, representatives
+from docalc.data.reading.groups import (
+    BANDS,
+    MARK,
+    SAMPLE_ROWS,
+    TINY,
+    Column,
+    Groups,
+    InMemory,
+    Request,
+    representatives,
+)
 from docalc.data.reading.layout import Layout, data_rows, is_blank, split_lines
+from docalc.data.reading.summaries import may_hold_mark
 from docalc.errors import DataError
 
+Answer = TypeVar("Answer")
+_PYTHON_BYTES = 8_000_000
+"""Python counts this many bytes of lines in the time that starting DuckDB takes."""
 _FEW_LINES = 50_000
 _FEW_LABELS = 16
 _REPEATS = 4
 _BUFFER_BYTES = 4_000_000
+_CACHED_BYTES = 100_000
 _JOINER = "\x1f"
 
 
@@ -36,11 +51,14 @@ class LargeText:
     def __init__(self, file: File, encoding: str, separator: str, layout: Layout) -> None:
         self.header = layout.header
         self._file, self._encoding, self._separator = file, encoding, separator
-        rows = [row for _, row in islice(layout.rows, SAMPLE_ROWS)]
+        head = list(islice(layout.rows, SAMPLE_ROWS))
+        rows = [row for _, row in head]
+        self._above = head[0][0] - 1 if head else 0
+        """The number of lines before the first row."""
         self._head = InMemory.of(self.header, rows)
-        self._repetitive = _REPEATS * len(set(map(tuple, rows))) <= len(rows)
+        self._repetitive = bool(rows) and _REPEATS * len(set(map(tuple, rows))) <= len(rows)
         utf8 = codecs.lookup(encoding).name in ("utf-8", "utf-8-sig")
-        self._scanned: File | None = file if utf8 and layout.line == 1 and separator != " " else None
+        self._scanned: File | None = file if utf8 and self._above == 1 and separator != " " else None
 
     def sample(self, column: int) -> Sequence[Any]:
         return self._head.sample(column)
@@ -50,32 +68,51 @@ class LargeText:
             wanted = str(cell or "").strip()
             return next((f"line {line}" for line, row in layout.rows if row[column].strip() == wanted), "")
 
+    def summary_marks(self, columns: Sequence[int]) -> dict[int, str]:
+        if self._distinct_lines is not None:
+            return self._distinct_lines.summary_marks(columns)
+        with self._scannable().open("rb") as file:
+            file.readline(_BUFFER_BYTES)
+            pieces = iter(lambda: file.read(_CACHED_BYTES) + file.readline(_BUFFER_BYTES), b"")
+            if not any(map(may_hold_mark, pieces)):
+                return {}
+        cells = ", ".join(f"min(c{k}) FILTER (regexp_matches(c{k}, {literal(MARK)}))" for k in columns)
+        found = self._tidied_if_need_be(lambda: self._fetched(f"SELECT {cells} FROM {self._cells()}")[0])
+        return {k: cell for k, cell in zip(columns, found, strict=True) if cell}
+
     def group(self, request: Request) -> Groups:
-        if self._repetitive and self._distinct_lines is not None:
+        if self._distinct_lines is not None:
             return self._distinct_lines.group(request)
+        return self._tidied_if_need_be(lambda: self._group(request))
+
+    def _tidied_if_need_be(self, ask: Callable[[], Answer]) -> Answer:
         if self._scanned is self._file:
             try:
-                groups = self._group(request)
-                if not any(str(cell).lstrip().startswith('"') for key in groups.keys for cell in key.values):
-                    return groups  # otherwise padding hid a quotation mark from DuckDB
-            except duckdb.Error:
-                pass
-            self._scanned = None
-        try:
-            return self._group(request)
-        except duckdb.Error as error:
-            raise DataError(f"Cannot read {self._file.name}: {str(error).splitlines()[0]}") from None
+                return ask()
+            except Unreadable:
+                self._scanned = None
+        return ask()
 
-    def _reader(self, columns: Sequence[str], separator: str, quote: str) -> str:
+    def _scannable(self) -> File:
         self._file.require_unchanged()
         if self._scanned is None:
             self._scanned = Scratch(self._tidied(), self._file.name)
-        types = ", ".join(f"{column}: 'VARCHAR'" for column in columns)
+        return self._scanned
+
+    def _reader(self, columns: Sequence[str], separator: str, quote: str) -> str:
+        file, types = self._scannable(), ", ".join(f"{column}: 'VARCHAR'" for column in columns)
         return (
-            f"read_csv({only(self._scanned.path)}, auto_detect = false, header = true, strict_mode = true, "
+            f"read_csv({only(file.path)}, auto_detect = false, header = true, strict_mode = true, "
             f"columns = {{{types}}}, delim = {literal(separator)}, quote = '{quote}', escape = '{quote}', "
-            f"buffer_size = {_BUFFER_BYTES}, compression = '{'gzip' if self._scanned.gzipped else 'none'}')"
+            f"buffer_size = {_BUFFER_BYTES}, compression = '{'gzip' if file.gzipped else 'none'}')"
         )
+
+    def _cells(self) -> str:
+        return self._reader([f"c{k}" for k in range(len(self.header))], self._separator, '"')
+
+    def _fetched(self, query: str) -> list[tuple[Any, ...]]:
+        with cursor(self._file.name) as engine:
+            return engine.execute(query).fetchall()
 
     def _tidied(self) -> Iterator[bytes]:
         with self._file.layout(self._encoding, self._separator) as (layout, _):
@@ -90,15 +127,7 @@ class LargeText:
     @cached_property
     def _distinct_lines(self) -> InMemory | None:
         """Counting whole lines takes half the time of splitting them, and then answers every request."""
-        try:
-            reader = self._reader(["line"], _JOINER, "")
-            with cursor(self._file.name) as engine:
-                found = engine.execute(
-                    f"SELECT line, count(*) FROM {reader} GROUP BY ALL LIMIT {_FEW_LINES}"
-                ).fetchall()
-        except duckdb.Error:
-            return None
-        if len(found) == _FEW_LINES:
+        if not self._repetitive or not 0 < len(found := self._line_counts()) < _FEW_LINES:
             return None
         split = ((n, row) for line, n in found for _, row in split_lines([line or ""], self._separator, ""))
         try:
@@ -110,16 +139,28 @@ class LargeText:
         held.repeats = np.array([n for n, _ in rows], np.int64)
         return held
 
+    def _line_counts(self) -> list[tuple[Any, ...]]:
+        if self._file.size <= _PYTHON_BYTES and not self._file.gzipped:
+            with self._file.text(self._encoding) as text:
+                return list(Counter(islice(text, self._above, None)).items())
+        lines = self._reader(["line"], _JOINER, "")
+        try:
+            return self._fetched(f"SELECT line, count(*) FROM {lines} GROUP BY ALL LIMIT {_FEW_LINES}")
+        except Unreadable:
+            return []
+
     def _group(self, request: Request) -> Groups:
-        columns = [f"c{k}" for k in range(len(self.header))]
-        reader = self._reader(columns, self._separator, '"')
+        reader = self._cells()
         groups = self._query(request, reader)
+        texts = (str(cell).lstrip() for key in groups.keys for cell in key.values)
+        if self._scanned is self._file and any(text.startswith('"') for text in texts):
+            raise Unreadable("Padding hides a quotation mark from DuckDB.")
         used = [column for column in (*groups.keys, groups.weight, groups.outcome) if column is not None]
         blank = np.ones(len(groups.rows), bool)
         for values, codes in used:
             blank &= np.array([is_blank(["" if cell is None else cell]) for cell in values], bool)[codes]
         if blank.any():  # an empty row is no unit with missing cells, and only its other columns tell which it is
-            return self._query(request, f"(FROM {reader} WHERE regexp_matches(concat({', '.join(columns)}), '\\S'))")
+            return self._query(request, f"(FROM {reader} WHERE regexp_matches(concat(*COLUMNS(*)), '\\S'))")
         return groups
 
     def _query(self, request: Request, reader: str) -> Groups:
@@ -149,7 +190,7 @@ class LargeText:
         w, y = factors.values()
         summed = not request.exact and len(fields) > len(request.keys)
         sums = [f"fsum({w})", f"fsum({w} * {y})", f"fsum({w} * {y} * {y})", f"sum({w} - floor({w}))"] if summed else []
-        selected = [*codes, spelt, "count(*)", *sums, *(["y"] if request.by_outcome else [])]
+        selected = [*codes, spelt, "count(*)", *sums, *_bands(request)]
         inner = ", ".join(["*", *(f"{sql} AS {name}" for name, sql in fields.items())])
         outer = ", ".join(f"{sql} AS r{j}" for j, sql in enumerate(selected))
         with cursor(self._file.name) as engine:
@@ -191,6 +232,14 @@ def _number(cell: str, mark: str | None) -> str:
     value = f"try_cast({f'replace({cell}, chr(44), chr(46))' if mark == ',' else cell} AS DOUBLE)"
     plain = "".join(f" AND NOT contains({cell}, '{character}')" for character in foreign)
     return f"(CASE WHEN isfinite({value}){plain} THEN {value} END)"
+
+
+def _bands(request: Request) -> list[str]:
+    """SQL for the further keys that keep outcomes apart."""
+    if request.apart is None or request.apart == "all":
+        return ["y"] if request.apart else []
+    band = f"({BANDS} * ln(abs(y) + {TINY}))::INTEGER"
+    return [band, "y > 0", f"CASE WHEN {band} IN ({', '.join(map(str, request.apart)) or 'NULL'}) THEN y END"]
 
 
 def _code(cell: str, known: list[Any], column: int, request: Request) -> str:

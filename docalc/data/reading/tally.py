@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from docalc.data.counts import Array, Counts, code_type
-from docalc.data.reading.bins import binned, quantile_cuts
+from docalc.data.reading.bins import bands_of_cuts, binned, quantile_cuts
 from docalc.data.reading.cells import decimal_mark, missing_among, read_numbers, text_of
-from docalc.data.reading.groups import BadCell, Column, Groups, Request, Source
-from docalc.data.reading.labels import TOTAL, VERBATIM, is_continuous, levels_of, refuse_slip, refuse_totals
+from docalc.data.reading.groups import SAMPLE_ROWS, BadCell, Column, Groups, Request, Source, first_mark
+from docalc.data.reading.labels import VERBATIM, is_continuous, levels_of, refuse_slip
+from docalc.data.reading.summaries import refuse_summaries
 from docalc.errors import DataError, listing
 
 
@@ -37,14 +38,17 @@ class Tally:
     decimal: str | None
     semicolons: bool
     _marks: dict[int, str | None] = field(default_factory=dict)
+    _searched: bool = False
 
     def counts(self, nodes: Mapping[str, int], outcome: int | None, *, exact: bool) -> Counts:
         keys = tuple(nodes.values())
         for key in keys:  # before a scan that would keep a group for every row
             self._refuse_continuous(key, self.source.sample(key), None)
+        self._refuse_summaries_beside(keys)
         cuts = {key: self.cuts(key) for key in keys if key in self.bins}
         request = Request(keys, self.weight, outcome, cuts=cuts, exact=exact)
         groups, dropped = self._complete_groups(request)
+        self._searched = True
         weights, totals, squares, units = self._sums(request, groups)
         if weights.dtype == object and not exact:  # symbols, which no float may join
             return self.counts(nodes, outcome, exact=True)
@@ -57,7 +61,9 @@ class Tally:
             with self._blaming(key):
                 if key not in self.verbatim:
                     refuse_slip(column, groups.rows)
-                columns.append(levels_of(column, verbatim=key in self.verbatim))
+                columns.append(
+                    levels_of(column, verbatim=key in self.verbatim, mark=self.decimal, semicolons=self.semicolons)
+                )
         levels = tuple(tuple(column.values) for column in columns)
         codes = np.empty((len(weights), len(keys)), code_type(levels), order="F")
         for axis, column in enumerate(columns):
@@ -67,22 +73,32 @@ class Tally:
     def cuts(self, column: int) -> tuple[float, ...]:
         """The cut points of a binned column. Quantiles are those of all its numbers, whatever else is missing."""
         if isinstance(wanted := self.bins[column], int):
-            request = Request((), self.weight, column, by_outcome=True)
-            weights, totals, _, _ = self._sums(request, replace(self, drop=True)._complete_groups(request)[0])
-            if totals is None or weights.dtype == object:
-                raise DataError(f"{self.name}: weights with symbols have no quantiles. Give cut points instead.")
-            occurs = weights > 0
-            self.bins[column] = wanted = quantile_cuts(totals[occurs] / weights[occurs], weights[occurs], wanted)
+            apart: Collection[int] | Literal["all"] = "all"
+            if not 0 < len(self.source.sample(column)) <= SAMPLE_ROWS / 2:  # too many to hold: a rough pass first
+                apart = bands_of_cuts(*self._distribution(column, ()), wanted)
+            self.bins[column] = wanted = quantile_cuts(*self._distribution(column, apart), wanted)
         return wanted
 
-    def refuse_total_rows(self) -> None:
+    def _distribution(self, column: int, apart: Collection[int] | Literal["all"]) -> tuple[Array, Array]:
+        """The mean and the weight of each group of the column's numbers."""
+        request = Request((), self.weight, column, apart=apart)
+        weights, totals, _, _ = self._sums(request, replace(self, drop=True)._complete_groups(request)[0])
+        if totals is None or weights.dtype == object:
+            raise DataError(f"{self.name}: weights with symbols have no quantiles. Give cut points instead.")
+        occurs = weights > 0
+        return totals[occurs] / weights[occurs], weights[occurs]
+
+    def _refuse_summaries_beside(self, keys: Collection[int]) -> None:
         """A total row is marked in one column, which a query may well not use."""
-        for column in range(len(self.source.header)):
-            if any(
-                type(cell) is str and len(cell) < 20 and TOTAL.fullmatch(cell.strip())
-                for cell in self.source.sample(column)
-            ):
-                replace(self, drop=True, bins={})._complete_groups(Request((column,), self.weight))
+        unused = [k for k in range(len(self.source.header)) if k not in {*keys, *self.verbatim, self.weight}]
+        for column, cell in self.source.summary_marks(unused).items() if unused and not self._searched else ():
+            if len(sample := self.source.sample(column)) > SAMPLE_ROWS / 2:  # names of units, too many to group by
+                names = Column.of([*sample, cell]).values
+                ones, no_gaps = np.ones(len(names)), np.zeros(len(names), bool)
+                with self._blaming(column):
+                    refuse_summaries(Column.of(names), ones, no_gaps, weighted=False)
+            else:
+                replace(self, drop=True)._complete_groups(Request((column,), self.weight))
 
     def _complete_groups(self, request: Request) -> tuple[Groups, int]:
         """The groups without missing cells, and the number of rows in the others."""
@@ -120,13 +136,13 @@ class Tally:
                         raise BadCell(
                             word, f"the header is repeated. Delete the row or, if it holds values, {VERBATIM}."
                         )
-                if any(TOTAL.fullmatch(word.strip()) for word in words):
+                if first_mark(words):
                     weights = np.zeros(len(incomplete))
                     if not incomplete.all():
                         known = self._sums(request, _without(groups, incomplete)).weights
                         weights = weights.astype(known.dtype)
                         weights[~incomplete] = known
-                    refuse_totals(column, weights, incomplete, weighted=self.weight is not None)
+                    refuse_summaries(column, weights, incomplete, weighted=self.weight is not None)
 
     def _repeats_header(self, request: Request, groups: Groups) -> bool:
         named = np.ones(len(groups.rows), bool)

@@ -15,7 +15,7 @@ import numpy as np
 from docalc import limits
 from docalc.data.counts import Array
 from docalc.data.tensors import sparse
-from docalc.data.tensors.dense import Axis, Cells, Sizes, Tensor, divided, times
+from docalc.data.tensors.dense import Axis, Cells, Sizes, Tensor, divided, spoilt, times, unbounded
 from docalc.data.tensors.elimination import elimination_plan
 from docalc.data.tensors.sparse import ADVICE, Factor, Flag, Rows, Sparse, sizes_of
 
@@ -36,9 +36,13 @@ def contract(factors: Sequence[Factor], summed: Collection[Axis] = ()) -> Factor
     awaited = sizes_of(others)
     tensors = _eliminated(tensors, [axis for axis in sizes if axis in summed and axis not in awaited], sizes)
     kept = {axis: size for axis, size in sizes.items() if axis not in summed}
-    if prod(kept.values()) > (SMALL if others else _LARGE):
-        return sparse.sum_product([*others, *tensors], summed)
-    return _joined([*others, *tensors], summed, kept) if others else _multiplied(tensors, tuple(kept))
+    if not others and prod(kept.values()) <= _LARGE:
+        return _multiplied(tensors, tuple(kept))
+    rest: list[Factor] = [*others, *tensors]
+    product = sparse.sum_product(rest, summed) if prod(kept.values()) > SMALL else _joined(rest, summed, kept)
+    # A join never looks at a cell that it multiplies by zero, though an unbounded one spoils the product.
+    spoilers = [contract([factor], summed) for factor in rest if factor.spoils and len(rest) > 1]
+    return pointwise(spoilt, product, *spoilers) if spoilers else product
 
 
 def _eliminated(tensors: list[Tensor], axes: list[Axis], sizes: Sizes) -> list[Tensor]:
@@ -109,17 +113,27 @@ def pointwise(operation: Callable[..., Cells], *factors: Factor) -> Factor:
     return Tensor.of(axes, operation(*[tensor.along(axes) for tensor in tensors]))
 
 
-def quotient(numerator: Factor, denominator: Factor, flag: Flag) -> Factor:
-    """The ratio, with a gap from `flag` wherever the denominator is zero."""
-    if isinstance(denominator, Tensor):
-        axes = denominator.axes
+def quotient(numerator: Factor, denominator: Factor, flag: Flag, *, bounded: bool) -> Factor:
+    """The ratio, with a gap from `flag` wherever the denominator is zero. Only if it is `bounded` can its gaps be."""
+    denominator = _with_gaps(denominator, flag)
+    if not bounded:
+        denominator = pointwise(unbounded, denominator)
+        if isinstance(denominator, Sparse):
+            denominator.spoils = True
+    if _dense([numerator, denominator]):
+        return pointwise(divided, numerator, denominator)
+    if isinstance(denominator, Tensor) and denominator.gaps is not None and denominator.gaps.all():
+        return denominator
+    return sparse.quotient(numerator, denominator)
 
-        def positions(zero: Array) -> dict[Axis, Array]:
-            return dict(zip(axes, np.argwhere(zero).T, strict=True))
 
-        denominator = Tensor(axes, *sparse.flagged(denominator.cells, positions, flag))
-        if _dense([numerator, denominator]):
-            return pointwise(divided, numerator, denominator)
-        if denominator.gaps is not None and denominator.gaps.all():
-            return denominator
-    return sparse.quotient(numerator, denominator, flag)
+def _with_gaps(denominator: Factor, flag: Flag) -> Factor:
+    """The denominator, with each zero made a gap."""
+    if isinstance(denominator, Sparse):
+        return sparse.with_gaps(denominator, flag)
+    axes = denominator.axes
+
+    def positions(zero: Array) -> dict[Axis, Array]:
+        return dict(zip(axes, np.argwhere(zero).T, strict=True))
+
+    return Tensor(axes, *sparse.flagged(denominator.cells, positions, flag))

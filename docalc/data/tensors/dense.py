@@ -74,6 +74,12 @@ def unbounded(a: Cells) -> Cells:
     return a if a.gaps is None else Cells(a.values, np.where(a.gaps == 0, 0, a.gaps | UNBOUNDED))
 
 
+def spoilt(a: Cells, *others: Cells) -> Cells:
+    """a, but undefined wherever one of the others is unbounded."""
+    gaps = [np.where(b.gaps >= UNBOUNDED, b.gaps, 0) for b in others if b.gaps is not None]
+    return _result(a.values, a, *(Cells(a.values, each) for each in gaps))
+
+
 def where_defined(a: Cells) -> Cells:
     return Cells(a.values if a.gaps is None else np.where(a.gaps == 0, a.values, 0))
 
@@ -122,6 +128,10 @@ class Tensor(NamedTuple):
     @property
     def sizes(self) -> Sizes:
         return dict(zip(self.axes, self.values.shape, strict=True))
+
+    @property
+    def spoils(self) -> bool:
+        return self.gaps is not None and bool(self.gaps.max() >= UNBOUNDED)
 
     @property
     def cells(self) -> Cells:

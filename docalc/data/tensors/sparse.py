@@ -74,8 +74,10 @@ class Rows(NamedTuple):
 class Sparse:
     """`extend` takes rows of ones that hold the axes in `needs`, and gives them the other axes and their cells."""
 
-    def __init__(self, sizes: Sizes, needs: Sizes, extend: Callable[[Rows], Rows], parts: Iterable[Factor] = ()):
+    def __init__(self, sizes: Sizes, needs: Sizes, extend: Callable[[Rows], Rows], parts: Sequence[Factor] = ()):
         self.sizes, self.needs, self.extend = sizes, needs, extend
+        self.spoils: bool = any(part.spoils for part in parts)
+        """Whether a cell may be unbounded."""
         inner = [part for part in parts if isinstance(part, Sparse)]
         self.depth: int = 1 + max((part.depth for part in inner), default=0)
         self.lookups: int = 1 + sum(part.lookups for part in inner)
@@ -190,15 +192,22 @@ def flagged(cells: Cells, positions: Callable[[Array], dict[Axis, Array]], flag:
     return Cells(cells.values, gaps)
 
 
-def quotient(numerator: Factor, denominator: Factor, flag: Flag) -> Sparse:
-    """Sparse within each stratum of the denominator, and undefined throughout an empty one."""
+def with_gaps(denominator: Sparse, flag: Flag) -> Sparse:
+    def extend(rows: Rows) -> Rows:
+        def positions(zero: Array) -> dict[Axis, Array]:
+            return {axis: column[zero] for axis, column in rows.columns.items()}
+
+        return rows._replace(cells=flagged(cells_at(denominator, rows), positions, flag))
+
+    return Sparse(denominator.sizes, denominator.sizes, extend, [denominator])
+
+
+def quotient(numerator: Factor, denominator: Factor) -> Sparse:
+    """Sparse within each stratum of the denominator, and undefined throughout one in which it is a gap."""
     sizes = sizes_of([numerator, denominator])
 
     def extend(rows: Rows) -> Rows:
-        def positions(zero: Array) -> dict[Axis, Array]:
-            return {axis: rows.columns[axis][zero] for axis in denominator.sizes}
-
-        rows = rows._replace(cells=flagged(cells_at(denominator, rows), positions, flag))
+        rows = rows._replace(cells=cells_at(denominator, rows))
         empty = np.zeros(rows.length, bool) if rows.cells.gaps is None else rows.cells.gaps != 0
         defined = rows.take(~empty).joined(numerator, lambda below, above: divided(above, below))
         if not empty.any():
