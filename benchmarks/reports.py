@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterator
 import docalc as dc
 from benchmarks import shapes
 from benchmarks.harness import Options, Row, best_time
-from docalc.io import elements, layout
-from docalc.io.pictures import draw
-from docalc.io.report import html_report
+from docalc.io.views import elements, layout
+from docalc.io.views.pictures import draw
+from docalc.io.views.report import html_report
 
 # For each shape, the size at which it has about 30 nodes.
 _THIRTY = {

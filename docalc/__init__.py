@@ -20,10 +20,10 @@ if TYPE_CHECKING:
         QueryError as QueryError,
     )
     from docalc.graph.graph import Graph as Graph
-    from docalc.io.json_reader import from_json as from_json, load_proof as load_proof
-    from docalc.io.json_writer import to_json as to_json
-    from docalc.io.pictures import draw as draw
-    from docalc.io.report import html_report as html_report
+    from docalc.io.json.reader import from_json as from_json, load_proof as load_proof
+    from docalc.io.json.writer import to_json as to_json
+    from docalc.io.views.pictures import draw as draw
+    from docalc.io.views.report import html_report as html_report
     from docalc.language.builder import E as E, P as P, potential as potential, sum_over as sum_over
     from docalc.language.parser import parse as parse, parse_claim as parse_claim
     from docalc.language.tree import Expr as Expr
@@ -57,10 +57,10 @@ _EXPORTS = {
     "data.table": ("Table",),
     "errors": ("DataError", "DocalcError", "GraphError", "LimitError", "ParseError", "QueryError"),
     "graph.graph": ("Graph",),
-    "io.json_reader": ("from_json", "load_proof"),
-    "io.json_writer": ("to_json",),
-    "io.pictures": ("draw",),
-    "io.report": ("html_report",),
+    "io.json.reader": ("from_json", "load_proof"),
+    "io.json.writer": ("to_json",),
+    "io.views.pictures": ("draw",),
+    "io.views.report": ("html_report",),
     "language.builder": ("E", "P", "potential", "sum_over"),
     "language.parser": ("parse", "parse_claim"),
     "language.tree": ("Expr",),

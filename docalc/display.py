@@ -7,6 +7,6 @@ class Displayable:
     __slots__ = ()
 
     def _repr_mimebundle_(self, include: object = None, exclude: object = None) -> dict[str, str]:
-        from docalc.io.notebook import bundle
+        from docalc.io.views.notebook import bundle
 
         return bundle(self)

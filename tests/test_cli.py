@@ -18,7 +18,7 @@ import docalc as dc
 from docalc.cli import commands, main
 from docalc.cli.usage import COMMANDS
 from docalc.io.files import write_whole
-from docalc.io.json_writer import to_json
+from docalc.io.json.writer import to_json
 from docalc.solve.rewrite.normal import with_latents
 
 ROOT = Path(__file__).parent.parent

@@ -15,9 +15,9 @@ from oracle import Units, random_graph
 
 import docalc as dc
 from docalc.calculus.steps import Rule
-from docalc.io.json_reader import from_json, load_graph, load_proof
-from docalc.io.json_writer import to_json
-from docalc.io.replay import Replay
+from docalc.io.json.reader import from_json, load_graph, load_proof
+from docalc.io.json.replay import Replay
+from docalc.io.json.writer import to_json
 from docalc.solve.simplify import simplification
 from docalc.solve.stepwise import derive
 from docalc.strategies.questions import counterfactual, effect

@@ -12,8 +12,8 @@ from xml.etree import ElementTree
 import pytest
 
 import docalc as dc
-from docalc.io import layout
-from docalc.io.pictures import draw
+from docalc.io.views import layout
+from docalc.io.views.pictures import draw
 
 FRONT_DOOR = dc.Graph.parse("X -> Z -> Y; X <-> Y")
 ODD = ["<script>", 'a"b', "50%_x", "{}", "a\\b", "&amp;", "年齢", "%a", "\\N", "&nbsp;-->", "end\\"]

@@ -18,9 +18,9 @@ import pytest
 import docalc as dc
 from benchmarks.shapes import nested_napkins
 from docalc.display import Displayable
-from docalc.io import chains, layout
-from docalc.io.pictures import draw
-from docalc.io.report import html_report
+from docalc.io.views import chains, layout
+from docalc.io.views.pictures import draw
+from docalc.io.views.report import html_report
 from docalc.solve import criteria
 from docalc.solve.remedies import remedies
 from docalc.solve.stepwise import derive

@@ -43,7 +43,7 @@ def _with_proof(
 
 def _save(proof: Proof | None, options: Namespace) -> None:
     from docalc.io.files import write_whole
-    from docalc.io.json_writer import to_json
+    from docalc.io.json.writer import to_json
 
     if proof is None:
         print(f"There is no proof, so {options.save} was not written.", file=sys.stderr)
@@ -139,8 +139,8 @@ def verify(options: Namespace) -> Answer:
     text, name = text_of(options.file, options.encoding, "--encoding")
     try:
         if is_json(text):
-            from docalc.io.json_reader import load_proof
-            from docalc.io.replay import Replay
+            from docalc.io.json.reader import load_proof
+            from docalc.io.json.replay import Replay
 
             replay = Replay(load_proof(text, graph))
             return Answer(replay, _exit(replay.status))
@@ -161,7 +161,7 @@ def equal(options: Namespace) -> Answer:
 
 
 def simplify(options: Namespace) -> Answer:
-    from docalc.io.json_parts import Formula
+    from docalc.io.json.parts import Formula
     from docalc.solve.simplify import simplification
 
     proof = simplification(graph_of(options), options.expression, **chosen(options, "budget"))
@@ -236,7 +236,7 @@ def remedies(options: Namespace) -> Answer:
 
 
 def convert(options: Namespace) -> Answer:
-    from docalc.io.json_writer import to_json
+    from docalc.io.json.writer import to_json
 
     writers: dict[str, Callable[[Graph], str]] = {
         "docalc": str,
@@ -251,7 +251,7 @@ def convert(options: Namespace) -> Answer:
 
 
 def draw(options: Namespace) -> Answer:
-    from docalc.io.pictures import draw
+    from docalc.io.views.pictures import draw
 
     form = _format(options, ["svg", "png", "pdf", "dot", "tikz"], {"tex": "tikz", "gv": "dot"})
     if form in ("png", "pdf") and options.output in (None, "-") and (options.json or sys.stdout.isatty()):

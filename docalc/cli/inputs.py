@@ -42,7 +42,7 @@ def text_of(word: str, encoding: str, flag: str) -> tuple[str, str | None]:
         with open(0 if word == "-" else word, encoding=encoding, closefd=word != "-") as file:
             text = file.read(limits.TEXT.most + 1)
             if len(text) > limits.TEXT.most and is_json(text):
-                from docalc.io.json_reader import JSON
+                from docalc.io.json.reader import JSON
 
                 text += file.read(JSON.most)
             return text, name
@@ -97,7 +97,7 @@ def _graph_and_model(options: Namespace) -> tuple[Graph, Model | None]:
         raise UsageError(f"{name} is a table, and GRAPH must be a graph. Give the table with --data.")
     try:
         if is_json(text):
-            from docalc.io.json_reader import load_graph
+            from docalc.io.json.reader import load_graph
 
             return load_graph(text), None
         return Graph.parse(text), None

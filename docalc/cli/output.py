@@ -76,7 +76,7 @@ def prepare_streams() -> None:
 def show(answer: Answer, options: Namespace) -> None:
     if getattr(options, "html", None) is not None:
         from docalc.io.files import write_whole
-        from docalc.io.report import html_report
+        from docalc.io.views.report import html_report
 
         write_whole(options.html, html_report(answer.result))
     if options.json:
@@ -97,7 +97,7 @@ def complain(error: DocalcError, *, as_json: bool) -> None:
 
 
 def _write_json(result: object, **settings: Any) -> None:
-    from docalc.io.json_writer import to_json
+    from docalc.io.json.writer import to_json
 
     _write(f"{to_json(result, **settings)}\n".encode(errors="backslashreplace"))
 

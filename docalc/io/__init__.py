@@ -1,1 +1,1 @@
-"""Further file formats, pictures and reports."""
+"""Results on their way out: `json` stores them, `views` shows them, and `files` writes either whole or not at all."""

@@ -16,8 +16,8 @@ from docalc.errors import DocalcError
 from docalc.graph.graph import Names
 from docalc.graph.quoting import dot_id, dot_label
 from docalc.io.files import write_whole
-from docalc.io.layout import Curve, Layout, graphviz, layout_of, leaving
-from docalc.io.scene import Link, Scene, Subject, scene_of
+from docalc.io.views.layout import Curve, Layout, graphviz, layout_of, leaving
+from docalc.io.views.scene import Link, Scene, Subject, scene_of
 from docalc.language import markup
 from docalc.language.latex import latex_name
 

@@ -13,7 +13,7 @@ from docalc.calculus.steps import HOLE, Rule, Step
 from docalc.errors import ParseError, suggestion
 from docalc.graph.graph import Graph
 from docalc.graph.variables import Event, Setting, Symbol, Variable
-from docalc.io.json_shapes import Data, each, field, pair, refuse_others, string, typed, within
+from docalc.io.json.shapes import Data, each, field, pair, refuse_others, string, typed, within
 from docalc.language import tree
 from docalc.language.claims import Claim
 from docalc.language.names import check_symbols

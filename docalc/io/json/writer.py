@@ -12,8 +12,8 @@ from docalc.calculus.proof import Proof
 from docalc.errors import DocalcError, QueryError
 from docalc.graph.graph import Graph
 from docalc.graph.variables import reading_order
-from docalc.io.json_parts import Formula, formula_data, graph_data, header, proof_data
-from docalc.io.json_shapes import Data
+from docalc.io.json.parts import Formula, formula_data, graph_data, header, proof_data
+from docalc.io.json.shapes import Data
 from docalc.language.parser import parse
 from docalc.language.tree import Expr
 

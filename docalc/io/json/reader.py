@@ -9,9 +9,9 @@ from typing import Any
 from docalc.calculus.proof import Proof
 from docalc.errors import ParseError
 from docalc.graph.graph import Graph
-from docalc.io.json_parts import VERSION, Formula
-from docalc.io.json_shapes import Data, Item, each, field, pair, refuse_others, string, strings, within
-from docalc.io.json_trees import Trees
+from docalc.io.json.parts import VERSION, Formula
+from docalc.io.json.shapes import Data, Item, each, field, pair, refuse_others, string, strings, within
+from docalc.io.json.trees import Trees
 from docalc.limits import Limit
 
 JSON = Limit(100_000_000, "characters of JSON")
@@ -20,7 +20,7 @@ JSON = Limit(100_000_000, "characters of JSON")
 def from_json(text: str | bytes) -> Graph | Formula | Proof:
     """The graph, formula or proof that `to_json` wrote. Whether a proof is right is for its `holds` to say.
 
-    >>> from docalc.io.json_writer import to_json
+    >>> from docalc.io.json.writer import to_json
     >>> graph = dc.Graph.parse("X -> Y")
     >>> from_json(to_json(dc.parse("P(y|do(x))", graph), graph=graph))
     Formula(graph=Graph.parse('X -> Y'), expr=<Expr P(y|do(x))>)
@@ -43,7 +43,7 @@ def load_proof(text: str | bytes, graph: Graph | None = None) -> Proof:
 
     Given a graph, it is read as a proof about that one, and not about the one that it states.
 
-    >>> from docalc.io.json_writer import to_json
+    >>> from docalc.io.json.writer import to_json
     >>> saved = to_json(dc.identify(dc.Graph.parse("X -> Y"), "P(y|do(x))").proof)
     >>> load_proof(saved).holds, load_proof(saved, dc.Graph.parse("X -> Y; X <-> Y")).holds
     (True, False)

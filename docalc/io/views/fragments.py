@@ -15,11 +15,11 @@ from docalc.errors import DocalcError
 from docalc.graph.graph import Graph
 from docalc.graph.separation import Path, Separation
 from docalc.graph.variables import joined
-from docalc.io.chains import checked_step, checked_steps, proof_steps, verdict
-from docalc.io.elements import Html, figure, folded, html, math, notes, section, table, tag, verbatim
-from docalc.io.layout import can_draw
-from docalc.io.pictures import Picture
-from docalc.io.scene import hedge_in, scene_of
+from docalc.io.views.chains import checked_step, checked_steps, proof_steps, verdict
+from docalc.io.views.elements import Html, figure, folded, html, math, notes, section, table, tag, verbatim
+from docalc.io.views.layout import can_draw
+from docalc.io.views.pictures import Picture
+from docalc.io.views.scene import hedge_in, scene_of
 from docalc.language.claims import Independence, Monotone
 from docalc.language.tree import Expr
 from docalc.solve.bounds.result import Bounds, BoundsTable
@@ -41,7 +41,7 @@ _EXPLAINED: Final = 8
 
 def styled(thing: object, *, evidence: bool) -> tuple[Html, Html]:
     """The style sheet, and the thing as it is shown: with all its `evidence`, or with the answer alone."""
-    style = Html(files("docalc.io").joinpath("style.css").read_text("utf-8"))
+    style = Html(files("docalc.io.views").joinpath("style.css").read_text("utf-8"))
     return tag("style", style), tag("div.docalc", answer(thing), _evidence(thing) if evidence else None)
 
 

@@ -15,7 +15,7 @@ from unicodedata import east_asian_width
 from docalc.errors import DocalcError
 from docalc.graph.twin import TwinNetwork
 from docalc.graph.variables import World
-from docalc.io.scene import Link, Scene
+from docalc.io.views.scene import Link, Scene
 
 INSTALL: Final = "Pictures need Graphviz. Install it with: pip install 'docalc[draw]'"
 _GAP: Final = 36

@@ -1,4 +1,4 @@
-"""The stored forms of a graph, a formula and a proof. `json_reader` reads them back; docs/formats.md defines them.
+"""The stored forms of a graph, a formula and a proof. `reader` reads them back; docs/formats.md defines them.
 
 A formula or a proof has one list of `parts`. Each part is written once, and refers to earlier ones by position.
 """
@@ -12,7 +12,7 @@ from docalc.calculus.proof import Lemma, Proof
 from docalc.calculus.steps import Step
 from docalc.graph.graph import Graph
 from docalc.graph.variables import Event, Setting, Symbol, Value, Variable, World
-from docalc.io.json_shapes import Data
+from docalc.io.json.shapes import Data
 from docalc.language.claims import Claim
 from docalc.language.tree import Definition, Expr, Magnitude, Number, Sum, Term, Use, definitions_in
 

@@ -1,7 +1,7 @@
 """A result and all its evidence as one page that works offline."""
 
-from docalc.io.elements import Html, html, tag
-from docalc.io.fragments import styled
+from docalc.io.views.elements import Html, html, tag
+from docalc.io.views.fragments import styled
 
 _HEAD = Html(
     '<!DOCTYPE html>\n<html lang="en"><head><meta charset="utf-8">'

@@ -9,9 +9,9 @@ from typing import Final
 from docalc.calculus.kernel import Verdict
 from docalc.calculus.proof import Line, Proof, fold
 from docalc.graph.separation import Separation
-from docalc.io.elements import Html, Mathematics, figure, folded, html, math, notes, table, tag, verbatim
-from docalc.io.layout import INSTALL, can_draw
-from docalc.io.scene import scene_of
+from docalc.io.views.elements import Html, Mathematics, figure, folded, html, math, notes, table, tag, verbatim
+from docalc.io.views.layout import INSTALL, can_draw
+from docalc.io.views.scene import scene_of
 from docalc.language.claims import Claim
 from docalc.language.tree import Term
 from docalc.solve.verify.report import CheckedStep, Verification

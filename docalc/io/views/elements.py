@@ -13,9 +13,9 @@ from typing import Final
 from latex2mathml.converter import convert
 
 from docalc.graph.variables import Event, Setting, Symbol, label
-from docalc.io.layout import INSTALL, can_draw
-from docalc.io.pictures import Picture
-from docalc.io.scene import MOST_NODES, Scene
+from docalc.io.views.layout import INSTALL, can_draw
+from docalc.io.views.pictures import Picture
+from docalc.io.views.scene import MOST_NODES, Scene
 from docalc.language.claims import Claim
 from docalc.language.latex import LatexPrinter, latex_name
 from docalc.language.tree import Expr
