@@ -339,8 +339,11 @@ def test_a_total_row_is_found_deep_in_a_column_that_is_not_used(engine, names, t
     "word", ["Total", "subtotals", "Totaal", "SUM:", "Summe", "Gesamt", "All", "overall", "Mean", "Average"]
 )
 def test_the_quick_look_misses_no_mark(word):
-    assert first_mark([word]) and may_hold_mark(word.encode()) and may_hold_mark(f"1;\u00a0{word};2".encode())
-    assert not may_hold_mark(b"1,small consumer,Dallas,meant\n")
+    assert first_mark([word])
+    for before in (0, *range(2**17 - 12, 2**17 + 1)):  # across the end of a buffer too
+        assert may_hold_mark(io.BytesIO(b"," * before + word.encode()))
+        assert may_hold_mark(io.BytesIO(b"," * before + f"\u00a0{word};2".encode()))
+        assert not may_hold_mark(io.BytesIO(b"," * before + b"allowed,small consumer,meant"))
 
 
 @pytest.mark.parametrize("engine", ENGINES)
@@ -375,6 +378,12 @@ def test_a_wide_pandas_frame_is_not_copied():
     tracemalloc.stop()
     assert cells(counts.marginal(["C7"]), "totals")["1",] == pytest.approx(2 * frame.Y @ frame.C7)
     assert counts.sample_size == 100_000 and peak < 1.5 * frame.memory_usage().sum()
+
+
+def test_dask_refuses_a_continuous_column_before_it_groups(monkeypatch):
+    monkeypatch.delattr("docalc.data.reading.frames.Frame.group")
+    with pytest.raises(DataError, match="Y is continuous"):
+        Table.from_frame(dask_frame()).counts("XY")
 
 
 def test_single_precision_labels_with_gaps():

@@ -60,9 +60,8 @@ def _roundest(low: float, high: float) -> float:
     """The number with the fewest digits in (low, high], whose ends carry rounding errors."""
     slack = _ROUNDING * max(abs(low), abs(high))
     coarsest = -math.floor(math.log10(max(abs(low), abs(high)))) - 1
-    candidates = (
-        round(end, digits) + 0.0 for digits in range(coarsest, coarsest + 18) for end in ((low + high) / 2, high)
-    )
+    middle = float(f"{(low + high) / 2:.14g}")
+    candidates = (round(end, digits) + 0.0 for digits in range(coarsest, coarsest + 18) for end in (middle, high))
     return next((cut for cut in candidates if low + slack < cut <= high + slack), (low + high) / 2)
 
 

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from functools import cached_property
 from importlib import import_module
 from importlib.util import find_spec
+from operator import methodcaller
 from typing import TYPE_CHECKING, Any
 
 import narwhals as nw
@@ -65,22 +67,29 @@ class Frame:
 
     def sample(self, column: int) -> Sequence[Any]:
         with self._opened() as frame:
-            if frame.implementation.is_dask() or frame.implementation.is_spark_like():
+            if frame.implementation.is_spark_like():
                 return ()  # even the first rows may take a whole job
+            if frame.implementation.is_dask():
+                frame = nw.from_native(self._first_partition)
             return _column(_collected(_selected(frame, [column]).head(SAMPLE_ROWS))[f"c{column}"]).values
+
+    @cached_property
+    def _first_partition(self) -> Any:
+        """Its first rows show that a column is continuous, before a group-by brings back every value."""
+        return self._native.partitions[0].map_partitions(methodcaller("head", SAMPLE_ROWS)).compute()
 
     def summary_marks(self, columns: Sequence[int]) -> dict[int, str]:
         with self._opened() as frame:
             kinds = frame.collect_schema().dtypes()
             objects = (nw.Object,) if frame.implementation.is_pandas_like() else ()
             worded = [k for k in columns if kinds[k] in (nw.String, nw.Categorical, nw.Enum, *objects)]
-            if not worded:
-                return {}
-            texts = _selected(frame, worded).select(nw.all().cast(nw.String).fill_null(""))
-            marked = texts.filter(nw.any_horizontal(nw.all().str.contains(MARK), ignore_nulls=True))
-            marks = marked.select(nw.when(nw.col(f"c{k}").str.contains(MARK)).then(f"c{k}") for k in worded)
-            found = _collected(marks.unique())
-        return {k: cell for k in worded if (cell := first_mark(_column(found[f"c{k}"]).values))}
+            if isinstance(frame, nw.LazyFrame):  # one job for all
+                return _marks(_selected(frame, worded), worded) if worded else {}
+            marks: dict[int, str] = {}
+            for k in worded:
+                cells = _selected(frame, [k])
+                marks |= _marks(cells if kinds[k] == nw.Object else cells.unique(), [k])
+            return marks
 
     def group(self, request: Request) -> Groups:
         measures = {role: k for role, k in (("w", request.weight), ("y", request.outcome)) if k is not None}
@@ -151,6 +160,14 @@ def _selected(frame: Any, columns: Sequence[int]) -> Any:
     return frame.select(nw.nth(k).alias(f"c{k}") for k in columns)
 
 
+def _marks(frame: Any, columns: Sequence[int]) -> dict[int, str]:
+    texts = frame.select(nw.all().cast(nw.String).fill_null(""))
+    marked = texts.filter(nw.any_horizontal(nw.all().str.contains(MARK), ignore_nulls=True))
+    marks = marked.select(nw.when(nw.col(f"c{k}").str.contains(MARK)).then(f"c{k}") for k in columns)
+    found = _collected(marks.unique())
+    return {k: cell for k in columns if (cell := first_mark(_column(found[f"c{k}"]).values))}
+
+
 def _finite(column: int) -> tuple[nw.Expr, nw.Expr]:
     value = nw.col(f"c{column}").cast(nw.Float64)
     return value, ~value.is_null() & value.fill_null(0.0).is_finite()
@@ -196,14 +213,19 @@ def _collected(frame: Any) -> Any:
 
 def _column(cells: Any) -> Column:
     if isinstance(cells, nw.Series):
-        plain = cells.dtype.is_float() or (cells.dtype.is_integer() and not cells.null_count())
-        cells = cells.to_numpy() if plain else cells.to_list()
-    elif cells.dtype.kind == "f":
-        cells = np.ma.filled(cells, np.nan)
-    elif type(cells) is not np.ndarray or cells.dtype.kind not in "iu":
-        cells = cells.tolist()
-    if isinstance(cells, list):
-        return Column.of([None if type(cell) is float and cell != cell else cell for cell in cells])
+        if cells.dtype.is_float() or (cells.dtype.is_integer() and not cells.null_count()):
+            return _coded(cells.to_numpy())
+        if cells.implementation.is_pandas():
+            with suppress(TypeError):  # a list in a cell, which is refused below
+                codes, values = cells.to_native().factorize(use_na_sentinel=False)
+                return Column(values.tolist(), codes.astype(code_type([values])))
+        return Column.of(cells.to_list())
+    if cells.dtype.kind == "f":
+        return _coded(np.ma.filled(cells, np.nan))
+    return _coded(cells) if type(cells) is np.ndarray and cells.dtype.kind in "iu" else Column.of(cells.tolist())
+
+
+def _coded(cells: Array) -> Column:
     if cells.dtype.kind in "iu" and len(cells) and cells.min() >= 0 and cells.max() < 128:  # no need to sort
         return Column(range(128), cells.astype(np.int8)).trimmed()
     values, codes = np.unique(cells, return_inverse=True)

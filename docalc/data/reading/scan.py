@@ -43,7 +43,6 @@ _FEW_LINES = 50_000
 _FEW_LABELS = 16
 _REPEATS = 4
 _BUFFER_BYTES = 4_000_000
-_CACHED_BYTES = 100_000
 _JOINER = "\x1f"
 
 
@@ -73,8 +72,7 @@ class LargeText:
             return self._distinct_lines.summary_marks(columns)
         with self._scannable().open("rb") as file:
             file.readline(_BUFFER_BYTES)
-            pieces = iter(lambda: file.read(_CACHED_BYTES) + file.readline(_BUFFER_BYTES), b"")
-            if not any(map(may_hold_mark, pieces)):
+            if not may_hold_mark(file):
                 return {}
         cells = ", ".join(f"min(c{k}) FILTER (regexp_matches(c{k}, {literal(MARK)}))" for k in columns)
         found = self._tidied_if_need_be(lambda: self._fetched(f"SELECT {cells} FROM {self._cells()}")[0])

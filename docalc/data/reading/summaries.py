@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from typing import Any
 
 import numpy as np
 
@@ -13,25 +14,40 @@ from docalc.data.reading.labels import VERBATIM
 
 _STEMS = (b"tota", b"`sum", b"gesamt", b"`all`", b"verall", b"mean`", b"verage")
 """One of these is in every `groups.MARK`, with ` for anything but a letter."""
+_LETTERS = set(b"".join(_STEMS)) - set(b"`")
+_OVERLAP = max(map(len, _STEMS))
+_CACHED_BYTES = 1 << 17
 _STATISTIC = re.compile(r"(?i)(?:mean|average|median|sd|std|stdev|se|min|max|n|count):?")
 
 
-def may_hold_mark(text: bytes) -> bool:
-    """A first look at some lines, many times quicker than a regular expression."""
-    stems = [stem for stem in _STEMS if all(letter in text or letter - 32 in text for letter in stem.strip(b"`"))]
-    if not stems:
-        return False
-    lower = np.frombuffer(b"\n" + text + b"\n" * 6, np.int8) | 32  # bytes past ASCII are negative
-    for stem in stems:
-        found = np.ones(len(text), bool)
-        for offset, letter in enumerate(stem):
-            shifted = lower[offset : offset + len(text)]
-            found &= shifted < ord("a") if letter == ord("`") else shifted == letter
-            if not found.any():
-                break
-        else:
-            return True
+def may_hold_mark(file: Any) -> bool:
+    """A first look at the rest of a buffered binary file, many times quicker than a regular expression.
+
+    The buffers are used again and again, since fresh memory would cost more than the search.
+    """
+    text = bytearray(b"\n" * (_OVERLAP + _CACHED_BYTES))
+    lower, scratch = np.empty(len(text), np.int8), np.empty((2, _CACHED_BYTES), bool)
+    size = _CACHED_BYTES
+    while size:
+        text[:_OVERLAP] = text[-_OVERLAP:]
+        size = file.readinto(memoryview(text)[_OVERLAP:])
+        text[_OVERLAP + size :] = b"\n" * (_CACHED_BYTES - size)
+        letters = {letter for letter in _LETTERS if letter in text or letter - 32 in text} | set(b"`")
+        if stems := list(filter(letters.issuperset, _STEMS)):
+            np.bitwise_or(np.frombuffer(text, np.int8), 32, out=lower)  # bytes past ASCII stay negative
+            if any(_holds(lower, stem, *scratch) for stem in stems):
+                return True
     return False
+
+
+def _holds(lower: Array, stem: bytes, found: Array, fits: Array) -> bool:
+    found.fill(True)
+    for offset, letter in enumerate(stem):
+        shifted = lower[offset : offset + len(found)]
+        found &= np.less(shifted, ord("a"), out=fits) if letter == ord("`") else np.equal(shifted, letter, out=fits)
+        if not found.any():
+            return False
+    return True
 
 
 def refuse_summaries(column: Column, weights: Array, beside_gaps: Array, *, weighted: bool) -> None:
