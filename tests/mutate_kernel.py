@@ -40,7 +40,7 @@ def weakened(condition, towards):
 def mutations(module):
     """Pairs of a node and its replacement, in the functions that take a site, a step or a rule."""
     for function in ast.walk(module):
-        if isinstance(function, ast.FunctionDef) and {"site", "step", "steps", "which", "a"} & {
+        if isinstance(function, ast.FunctionDef) and {"site", "step", "steps", "which", "a", "claim", "self"} & {
             argument.arg for argument in function.args.args
         }:
             accepts = ast.unparse(function.returns) == "bool"

@@ -133,7 +133,7 @@ def test_a_graph_at_the_top(top):
         ("P(y)\n= P(x)\n= P(x) P(q)", GRAPH, "Line 3, column 10: the graph has no node q"),
         ("P(y) = 0.5 (2)", GRAPH, "label or a factor"),
         ("1 = sum_age P(age) [age]", Graph(nodes=["age"]), "cite a reason or multiply"),
-        ("P(x) + P(x') = P(x'')", Graph(nodes=["X"], domains={"X": "01"}), "only 2"),
+        ("P(x) + P(x') = P(x'')", Graph(nodes=["X"], domains={"X": [0, 1]}), "only 2"),
     ],
 )
 def test_refusals(text, graph, message):
@@ -160,7 +160,7 @@ def mutant(rng):
 
 def test_any_text_gives_a_result_or_an_error():
     marks = {"exposure": "X", "outcome": "Y", "selection": "S", "transport": "T"}
-    graph, rng, read = Graph(nodes="XYZST", marks=marks, domains={"X": "01"}), random.Random(0), 0
+    graph, rng, read = Graph(nodes=list("XYZST"), marks=marks, domains={"X": [0, 1]}), random.Random(0), 0
     for text in (mutant(rng) for _ in range(1000)):
         with suppress(DocalcError):
             parse_claim(text, graph)
@@ -170,3 +170,12 @@ def test_any_text_gives_a_result_or_an_error():
         with suppress(DocalcError):
             parse(text, graph)
     assert read > 70 and chains
+
+
+@pytest.mark.parametrize("font", ["text", "textbf"])
+def test_a_keyword_in_latex_is_no_citation_of_the_row_above(font):
+    rows = [rf"&\{font}{{lemma L1:}}", "P(y) &= P(x)", rf"&\{font}{{lemma L2:}}", r"P(x) &= P(y) && \text{lemma L1}"]
+    rows += ["P(y) &= q_{1}(y)", rf"&\{font}{{where }} q_{{1}}(y) = P(y)"]
+    chains = parse_derivation(" \\\\\n".join(rows), Graph([("X", "Y")])).chains
+    found = [(chain.name, chain.steps[0].citations) for chain in chains]
+    assert found == [("L1", ()), ("L2", ("by L1",)), (None, ())]

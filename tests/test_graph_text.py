@@ -8,8 +8,7 @@ import numpy as np
 import pandas as pd
 import pygraphviz
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from docalc.errors import DocalcError, GraphError, LimitError
 from docalc.graph.graph import Graph
@@ -304,3 +303,11 @@ def test_adjacency_matrices():
     ):
         with pytest.raises(GraphError, match=message):
             Graph.from_adjacency(bad)
+
+
+def test_the_looks_of_an_edge_are_skipped_and_its_direction_is_not():
+    graph = Graph.parse(
+        'digraph {\n A -> B [weight=2]\n B -> "C]" [label="D -> E]", color=red];\n A -> F [weight=-1.5, dir=back]\n'
+        " A -> G [style=dashed] [dir=both]\n G -> H [label=I]\n}"
+    )
+    assert graph == Graph([("A", "B"), ("B", "C]"), ("F", "A"), ("G", "H")], [("A", "G")])

@@ -243,3 +243,56 @@ def test_counterfactuals_with_symbols_and_nesting_equal_brute_force():
             assert units.agree(query, result.formula), (graph, query)
             assert dc.verify(graph, str(result.proof)).status == "valid", (graph, query)
     assert identified > COUNT / 3
+
+
+@pytest.mark.parametrize(
+    ("graph", "query", "given", "answer"),
+    [
+        ("X -> U -> Y; X -> Y; U [latent]", "NDE(X,Y,U)", None, "unidentifiable"),
+        ("X -> U -> Y; U [latent]", "P(Y_{X=1,U_{X=0}}=y)", None, "P(y|X=0)"),
+        ("X -> U -> M -> Y; X -> Y; U [latent]", "P(Y_{X=1,U_{X=0}}=y)", None, "sum_m P(y|m,X=1) P(m|X=0)"),
+        ("X -> Y; T -> X; T [transport]", "P(Y_x=y|x',T)", None, "P(y|x)"),
+        ("X -> Y; T -> Y; T [transport]", "P(Y_x=y|x',T)", None, "unidentifiable"),
+        (
+            "Z -> X -> Y; Z -> Y; T -> Z; T [transport]",
+            "P(Y_x=y|x',T)",
+            ["P(X,Y,Z)", "P(X,Z|T)"],
+            "(sum_z P(y|x,z) P(x',z|T)) / P(x'|T)",
+        ),
+        ("Z -> X -> Y; Z -> Y; Z -> S; S [selection]", "P(Y_x=y|x',S)", None, "unidentifiable"),
+        ("Z -> X -> Y; Z -> Y; Z -> S; S [selection]", "P(Y_x=y|x',S)", ["P(X,Y,Z|S)"], "undecided"),
+        # The difference is zero, by Verma's constraint.
+        (
+            f"{BOW}; A -> B -> C -> D; B <-> D",
+            "P(y|do(x)) ((sum_b P(d|a,b,c) P(b|a)) - sum_b P(d|a',b,c) P(b|a'))",
+            None,
+            "undecided",
+        ),
+    ],
+)
+def test_counterfactuals_with_marked_nodes_and_vanishing_factors(graph, query, given, answer):
+    result = identify(graph, query, given=given)
+    if result.formula is None:
+        assert result.status == answer
+    else:
+        assert result.formula == dc.parse(answer, result.graph)
+        assert result.proof.holds and Units(result.graph).agree(result.query, result.formula)
+
+
+def test_counterfactuals_through_latent_nodes_and_in_another_population_equal_brute_force():
+    identified = 0
+    for seed in range(COUNT):
+        rng = random.Random(seed)
+        base = random_graph(rng, 4, 4, arcs=1)
+        first, hidden, third, last = base.nodes
+        marks = {"latent": hidden, "transport": "T"}
+        graph = dc.Graph(
+            [*base.directed, ("T", rng.choice(base.nodes))], base.bidirected, marks=marks, nodes=base.nodes
+        )
+        nested = dc.potential(last, {first: 1}, dc.potential(rng.choice([hidden, third]), {first: 0}))
+        query = dc.P(nested, given=[{"T": 1}] * (seed % 2) + [third] * (seed % 3 == 0))
+        result = dc.identify(graph, query, given=[dc.P(first, third, last), dc.P(first, third, last, given={"T": 1})])
+        if result.formula:
+            identified += 1
+            assert result.proof.holds and Units(graph, seed).agree(query, result.formula), (graph, query)
+    assert identified > COUNT / 4

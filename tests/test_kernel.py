@@ -116,6 +116,7 @@ REFUSED = [
     (Rule.CANCELLING, BOW, "P(Y_{X=1}=0,X=1,Y=1) / P(Y_{X=1}=0,X=1,Y=1) = 1"),
     (Rule.CANCELLING, BOW, "P(Y_x=0,X=1,Y=1) / P(Y_x=0,X=1,Y=1) = 1"),
     (Rule.CANCELLING, BOW, "(sum_z P(X=0,X=1,z)) / (sum_z P(X=0,X=1,z)) = 1"),
+    (Rule.CANCELLING, BINARY, "P(Y_{X=0}=1,Y_{X=1}=1,Y=0) / P(Y_{X=0}=1,Y_{X=1}=1,Y=0) = 1"),
     (Rule.CANCELLING, BOW, "q1(x) / q1(x) = 1 where q1(x) = P(x) - P(X=1)"),
     (Rule.DEFINITION, BOW, "q1(x') = P(x) where q1(x) = P(x)"),
     (Rule.CONSISTENCY, BOW, "P(y_x) = P(y)"),
@@ -240,6 +241,9 @@ def test_a_sum_is_written_out_over_its_declared_domain(graph, equation, values, 
         ("Y_{X=0} ⫫ X", "P(Y_{X=0}=0,Y_{X=1}=1|X=1) = P(Y_{X=0}=0,Y_{X=1}=1)", False),
         ("monotone(X,Y)", "P(Y_{X=1}=0,Y_{X=0}=1) = 0", True),
         ("monotone(X,Y)", "P(Y_{X=1}=0,X=0,Y=1) = 0", True),
+        ("monotone(X,Y)", "P(Y_{X=1}=0|Y_{X=0}=1) = 0", True),
+        ("monotone(X,Y)", "P(z|Y_{X=1}=0,Y_{X=0}=1) = 0", False),
+        ("monotone(X,Y)", "P(Y_{X=1}=0,Y_{X=0}=1|Z=0,Z=1) = 0", False),
         ("monotone(X,Y)", "P(Y_{X=1}=1,Y_{X=0}=0) = 0", False),
         ("monotone(X,Y)", "P(Y_{X=1}=1,Y_{X=0}=1) = 0", False),
         ("monotone(X,Y)", "P(Y_{X=1}=0,Y_{X=0}=1) = 1", False),
@@ -255,9 +259,26 @@ def test_only_a_stated_assumption_can_be_used():
     assert not check(graph, step._replace(source=dc.parse_claim("Y_x ⫫ X", graph))).holds
 
 
-def test_what_monotonicity_rules_out_cannot_be_cancelled():
-    graph, step = step_of(Rule.CANCELLING, BOW, "P(Y_{X=1}=0,Y_{X=0}=1) / P(Y_{X=1}=0,Y_{X=0}=1) = 1")
-    assert not check(graph, step, [dc.parse_claim("monotone(X,Y)", graph)]).holds
+@pytest.mark.parametrize(("effect", "events"), [("Y", "Y_{X=1}=0,Y_{X=0}=1"), ("M", "X=0,M=1,Y_{X=1}=1,Y_{X=1,M=1}=0")])
+def test_what_monotonicity_rules_out_cannot_be_cancelled(effect, events):
+    graph, step = step_of(Rule.CANCELLING, 'X -> M -> Y; X -> Y; M [values="0,1"]', f"P({events}) / P({events}) = 1")
+    assert check(graph, step).holds
+    assert not check(graph, step, [dc.parse_claim(f"monotone(X,{effect})", graph)]).holds
+
+
+def test_a_chain_has_no_more_free_symbols_than_declared_values():
+    graph, first = step_of(Rule.DOMAIN, BINARY, "P(x) + P(x') = sum_x P(x)", values=((X, X), (X, X1)))
+    third = Symbol("X", 2)
+    second = Step(Rule.DOMAIN, first.right, first.left.substitute({X1: third}), values=((X, X), (X, third)))
+    assert Proof(graph, first.left, (first,)).holds and Proof(graph, second.left, (second,)).holds
+    assert not Proof(graph, first.left, (first, second)).holds
+
+
+@pytest.mark.parametrize(("value", "expected"), [("1", True), ("7", False)])
+def test_a_lemma_takes_only_declared_values(value, expected):
+    graph, proved = step_of(Rule.CANCELLING, BINARY, "P(x) / P(x) = 1")
+    step = Step(Rule.LEMMA, proved.left.substitute({X: value}), ONE, source="L", values=((X, value),))
+    assert Proof(graph, step.left, (step,), (Lemma("L", proved.left, (proved,)),)).holds == expected
 
 
 @pytest.mark.parametrize(

@@ -280,17 +280,18 @@ NESTINGS = [
     ("2 / 3 * P(z) (", "P(y)", ") / P(z)"),
     ("sum_z (", "P(y)", ") / P(z)"),
     (r"P(x) \frac{2}{", "P(y)", "}"),
+    ("P(x) (P(z) ", "E[Y_{M_{x}}|do(w)]", " / P(z))"),
+    ("1 / (", "E[Y / (2 - 1 / 3)]", ")"),
 ]
 
 
 @pytest.mark.parametrize(("before", "core", "after"), NESTINGS)
 def test_nesting_is_refused_before_python_would_overflow(before, core, after):
-    depth = bisect(range(110), False, key=lambda k: not reads(before * k + core + after * k)) - 1
-    assert 15 <= depth <= 101
+    depth = bisect(range(140), False, key=lambda k: not reads(before * k + core + after * k)) - 1
+    assert 15 <= depth <= 130
     expr = parse(before * depth + core + after * depth, GRAPH)
     assert parse(expr, GRAPH) is expr and hash(expr) and str(expr) and expr.latex()
-    shallower = parse(before * (depth // 2) + core + after * (depth // 2), GRAPH)
-    assert parse(str(shallower), GRAPH) == parse(shallower.latex(), GRAPH) == shallower
+    assert parse(str(expr), GRAPH) == parse(expr.latex(), GRAPH) == expr
     assert not reads(before * 3000 + core + after * 3000)
 
 
@@ -316,3 +317,38 @@ def reads(text):
 )
 def test_other_limits(text):
     assert not reads(text)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("P(y|~x)", "no negation"),
+        ("P(~y)", "no negation"),
+        ("P(y|z, ~x)", "no negation"),
+        ("P(Y=~1)", "no negation"),
+        ("P(Y~=1)", "no negation"),
+        (r"sum_{x' \in X \setminus x} P(y,x')", "every value"),
+        (r"sum_{z \in Z: z>0} P(y,z)", "every value"),
+        (r"sum_{z \in \{1\}} P(y,z)", "every value"),
+        (r"sum_{w \in \{0,1\}} P(y,w)", "every value of its node: 0, 1, 2"),
+        ("P(Y_x_z)", "could be Y_{x,z}"),
+        ("sum_x E[x Y]", "the value that the sum binds"),
+        ("ATE(X=0.0,Y)", "which two values"),
+    ],
+)
+def test_text_that_would_pass_for_something_else_is_refused(text, cause):
+    with pytest.raises(ParseError) as error:
+        parse(text, Graph(nodes=["W", "X", "Y", "Z"], domains={"W": range(3)}))
+    assert cause in str(error.value)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        r"\sum_z~P(y~|~x,z)~P(z)",
+        r"\sum_z P(Y~=~y \mid~x,z) \cdot~P(z)",
+        *(rf"\sum_{{z \in {span}}} P(y|x,z) P(z)" for span in (r"\mathcal{Z}", r"\Omega_{Z}", "dom(Z)", r"\{0, 1\}")),
+    ],
+)
+def test_ties_and_whole_ranges_mean_nothing(text):
+    assert parse(text, GRAPH) == parse("sum_z P(y|x,z) P(z)", GRAPH)

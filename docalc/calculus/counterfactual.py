@@ -107,13 +107,20 @@ def assumed_monotone(site: Site, claim: Monotone, left: Expr, right: Expr) -> bo
     """No unit has a smaller effect under a greater cause."""
     if not (isinstance(left, Term) and right == ZERO):
         return False
-    events = frozenset.union(*left.in_worlds())
-    worlds, responses = Worlds(site.graph, events), []
+    outcomes, given = left.in_worlds()
+    if not _defies(site.graph, claim, outcomes | given):
+        raise Refusal(f"the events do not contradict {claim}")
+    if _defies(site.graph, claim, given):
+        raise Refusal(f"it divides by the probability of {joined(given)}, which {claim} rules out")
+    note_division(site, given)
+    return True
+
+
+def _defies(graph: Graph, claim: Monotone, events: Events) -> bool:
+    worlds, responses = Worlds(graph, events), []
     for node, cause in set(assignments(events)):
         if node == claim.cause and isinstance(cause, str):
             effect = worlds.outcome(Variable(claim.effect, frozenset({Setting(node, cause)})))
             if isinstance(effect, str):
-                responses.append((rank(site.graph, node, cause), rank(site.graph, claim.effect, effect)))
-    if not any(x < greater_x and y > its_y for (x, y), (greater_x, its_y) in permutations(responses, 2)):
-        raise Refusal(f"the events do not contradict {claim}")
-    return True
+                responses.append((rank(graph, node, cause), rank(graph, claim.effect, effect)))
+    return any(x < greater_x and y > its_y for (x, y), (greater_x, its_y) in permutations(responses, 2))

@@ -39,7 +39,7 @@ def _instance(site: Site, free: frozenset[Symbol]) -> dict[Symbol, Value]:
     by_node: dict[str, list[Value]] = {}
     for symbol in sorted(free):
         value = values[symbol]
-        if isinstance(value, Symbol) and value.node != symbol.node:
+        if not site.is_value_of(symbol.node, value):
             raise Refusal(f"{value} is no value of {symbol.node}")
         by_node.setdefault(symbol.node, []).append(value)
     for node, images in by_node.items():
@@ -120,11 +120,15 @@ def replay(
     lemmas: dict[str, tuple[Expr, Expr]] | None = None,
 ) -> list[Verdict]:
     """A verdict on each step of a chain, in which each must begin at the line where the one before it ended."""
-    verdicts, line = [], start
+    verdicts, line, free = [], start, start.free if graph.domains else frozenset()
     for step in steps:
-        if step.before == line:
-            verdicts.append(check(graph, step, assumptions, lemmas))
-        else:
+        begins_there, line = step.before == line, step.after
+        free |= line.free if graph.domains else frozenset()
+        if not begins_there:
             verdicts.append(Verdict(step, False, shaped=False, reason="it does not begin at the line before it"))
-        line = step.after
+        elif graph.crowded(free):
+            reason = f"the chain has more free symbols of {graph.crowded(free)} than it has values"
+            verdicts.append(Verdict(step, False, reason=reason))
+        else:
+            verdicts.append(check(graph, step, assumptions, lemmas))
     return verdicts

@@ -5,6 +5,7 @@ Every rule holds exactly if a quotient by zero is read as zero, except those tha
 
 from __future__ import annotations
 
+from collections import Counter, defaultdict
 from itertools import combinations
 
 from docalc.calculus.steps import Refusal, Site
@@ -37,15 +38,19 @@ def note_division(site: Site, events: frozenset[Event]) -> bool:
 
 
 def require_possible(site: Site, events: frozenset[Event]) -> None:
-    """Refuse events that contradict themselves at some value of their symbols."""
+    """Refuse events that may contradict themselves: at some value of their symbols, or for want of values."""
     if not note_division(site, events):
         return
-    values: dict[str, set[Value]] = {}
+    graph, worlds = site.graph, Worlds(site.graph, events)
+    values: dict[str, set[Value]] = defaultdict(set)
     for node, value in assignments(events):
-        values.setdefault(node, set()).add(value)
+        values[node].add(value)
+    unknown = Counter(graph.order[copy.position] for n, copy in enumerate(worlds.copies) if n not in worlds.values)
     may_coincide = [node for node in values if not all(site.differ(a, b) for a, b in combinations(values[node], 2))]
+    must_coincide = [node for node, domain in graph.domains.items() if len(values[node]) + unknown[node] > len(domain)]
     ordered = [claim.effect for claim in site.assumptions if isinstance(claim, Monotone)]
-    if Worlds(site.graph, events, blurred=may_coincide).clashes or any(len(values.get(e, ())) > 1 for e in ordered):
+    blurred = Worlds(graph, events, blurred=may_coincide + must_coincide + ordered)
+    if blurred.clashes or any(len(values[effect]) > 1 for effect in ordered):
         raise Refusal(f"it divides by the probability of {joined(events)}, which may be impossible")
 
 

@@ -39,11 +39,11 @@ def proof_text(proof: Proof, *, full: bool) -> str:
 def proof_latex(proof: Proof, *, full: bool) -> str:
     chains = _rows(proof, full)
     printer = LatexPrinter([expr for _, rows in chains for expr, _ in rows])
-    lines = [rf"&\textsf{{assume }} {printer.claim(claim)}" for claim in proof.assumptions]
+    lines = [rf"&\text{{assume }} {printer.claim(claim)}" for claim in proof.assumptions]
     for name, ((start, _), *rows) in chains:
-        lines += [rf"&\textsf{{lemma {escape(name)}:}}"] if name else []
+        lines += [rf"&\text{{lemma {escape(name)}:}}"] if name else []
         steps = [rf"&= {printer.formula(expr)} && \text{{[{escape(citation)}]}}" for expr, citation in rows]
         lines += [" ".join([printer.formula(start), *steps[:1]]), *steps[1:]]
     for place, definition in enumerate(printer.definitions()):
-        lines.append((r"&\quad " if place else r"&\textsf{where } ") + definition)
+        lines.append((r"&\quad " if place else r"&\text{where } ") + definition)
     return "\\begin{align*}\n" + " \\\\\n".join(lines) + "\n\\end{align*}"

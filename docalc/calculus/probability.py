@@ -86,7 +86,7 @@ def domain(site: Site, left: Expr, right: Expr) -> bool:
     if right != addition(left.body.substitute({symbol: value}) for value in values):
         return False
     declared = site.graph.domains.get(symbol.node, ())
-    belong = all(value in declared if isinstance(value, str) else value.node == symbol.node for value in values)
+    belong = all(site.is_value_of(symbol.node, value) for value in values)
     if not (declared and len(values) == len(declared) and belong):
         raise Refusal(f"the summands must cover the declared values of {symbol.node}")
     if not all(site.differ(a, b) for a, b in combinations(values, 2)):

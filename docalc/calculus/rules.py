@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from docalc.calculus.steps import Rule, Site
 from docalc.errors import QueryError
-from docalc.graph.graph import Graph, Names
+from docalc.graph.graph import Graph, Names, require_graph
 from docalc.graph.masks import Mask
 from docalc.graph.separation import Separation
 from docalc.graph.variables import Event
@@ -38,12 +38,12 @@ def rule(graph: Graph, number: int, *, y: Names, z: Names, x: Names = (), w: Nam
     """
     if number not in (1, 2, 3):
         raise QueryError(f"There is no rule {number!r}. The rules are 1, 2 and 3.")
-    ys, zs, xs, ws = map(graph.mask, (y, z, x, w))
+    ys, zs, xs, ws = map(require_graph(graph).mask, (y, z, x, w))
     if not ys or not zs:
         raise QueryError("A rule needs at least one node in y and one in z.")
     if shared := ys & zs | xs & ws | (ys | zs) & (xs | ws):
         raise QueryError(f"The sets y, z, x and w must be disjoint, but {graph.names(shared)[0]} is in two of them.")
-    return Separation(graph, ys, zs, xs | ws, *cuts(graph, DO_RULES[number - 1], zs, xs, ws))
+    return Separation(graph, ys, zs, xs | ws, *cuts(graph, DO_RULES[int(number) - 1], zs, xs, ws))
 
 
 def do_calculus(site: Site, left: Expr, right: Expr) -> bool:
@@ -58,8 +58,8 @@ def do_calculus(site: Site, left: Expr, right: Expr) -> bool:
         shaped = left.do > right.do and right.given == left.given | observed
     if not shaped or left.outcomes != right.outcomes:
         return False
-    (y, left_do, left_given), (_, x, right_given) = roles(graph, left), roles(graph, right)
-    w = left_given & right_given
-    z = (left_do | left_given) & ~(x | w)
+    y, do, given = roles(graph, left)
+    z = graph.mask(item.node for item in (left.given - right.given if which is Rule.ONE else left.do - right.do))
+    x, w = do & ~z, given & ~z
     site.require(Separation(graph, y, z, x | w, *cuts(graph, which, z, x, w)))
     return True

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Container
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Final, NamedTuple, TypeAlias
@@ -77,6 +78,13 @@ class Step(NamedTuple):
         return fill(self.context, self.right)
 
 
+def differ(a: Value, b: Value, *, bound: Container[Symbol]) -> bool:
+    """Two values are known to differ if both are stated or both are free. Under a sum, x' may equal x."""
+    if isinstance(a, str) or isinstance(b, str):
+        return isinstance(a, str) and isinstance(b, str) and a != b
+    return a != b and a.node == b.node and a not in bound and b not in bound
+
+
 class Refusal(Exception):
     """The step has the shape of its rule, but a side condition fails."""
 
@@ -97,11 +105,11 @@ class Site:
     provisos: list[Term] = field(default_factory=list)
 
     def differ(self, a: Value, b: Value) -> bool:
-        """Two values are known to differ if both are stated or both are free. Under a sum, x' may equal x."""
-        if isinstance(a, str) or isinstance(b, str):
-            return isinstance(a, str) and isinstance(b, str) and a != b
-        sums = (frame for frame in self.step.context if isinstance(frame, Sum))
-        return a != b and a.node == b.node and not any(a in frame.symbols or b in frame.symbols for frame in sums)
+        sums = [frame for frame in self.step.context if isinstance(frame, Sum)]
+        return differ(a, b, bound={symbol for frame in sums for symbol in frame.symbols.intersection((a, b))})
+
+    def is_value_of(self, node: str, value: Value) -> bool:
+        return value in self.graph.domains.get(node, (value,)) if isinstance(value, str) else value.node == node
 
     def require(self, separation: Separation) -> None:
         if not separation.holds:

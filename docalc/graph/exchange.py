@@ -119,6 +119,8 @@ def from_adjacency(matrix: Any, nodes: Iterable[str] | None) -> Graph:
         raise GraphError("An adjacency matrix needs rows of equal length that hold only numbers.") from None
     if cells.ndim != 2 or cells.shape[0] != cells.shape[1]:
         raise GraphError(f"An adjacency matrix must be square; this one has the shape {cells.shape}.")
+    if not isinstance(nodes, Iterable | None):
+        raise GraphError(f"The nodes are a list of names; got {nodes!r}.")
     names = _distinct(nodes if nodes is not None else columns or (f"V{number}" for number in range(len(cells))))
     if len(names) != len(cells):
         raise GraphError(f"The matrix has {len(cells):,} rows, but there are {len(names):,} names.")

@@ -13,16 +13,16 @@ from typing import TYPE_CHECKING, Any, Final, TypeAlias
 from docalc import limits
 from docalc.display import Displayable
 from docalc.errors import GraphError, QueryError, suggestion
-from docalc.graph import separation
+from docalc.graph import arguments, separation
+from docalc.graph.arguments import MARKS as MARKS
 from docalc.graph.masks import EVERYTHING, Mask, closure, components, members, neighbours, upstream
-from docalc.graph.variables import Verbatim
+from docalc.graph.variables import Symbol
 
 if TYPE_CHECKING:
     import networkx as nx
 
 Edge: TypeAlias = tuple[str, str]
 Names: TypeAlias = str | Iterable[str]
-MARKS: Final = ("latent", "exposure", "outcome", "adjusted", "selection", "transport")
 
 
 class Graph(Displayable):
@@ -41,16 +41,16 @@ class Graph(Displayable):
         directed: Iterable[Edge] = (),
         bidirected: Iterable[Edge] = (),
         *,
-        nodes: Iterable[str] = (),
+        nodes: Names = (),
         marks: Mapping[str, Names] | None = None,
         domains: Mapping[str, Iterable[object]] | None = None,
         positions: Mapping[str, tuple[float, float]] | None = None,
         labels: Mapping[str, str] | None = None,
     ) -> None:
         """`marks` maps a mark, such as "latent", to its nodes. Positions and labels only affect pictures."""
-        arrows, arcs = dict.fromkeys(map(tuple, directed)), list(bidirected)
+        arrows, arcs = arguments.pairs(directed), arguments.pairs(bidirected)
         limits.EDGES.check(len(arrows) + len(arcs))
-        name = _spellings(chain(nodes, *arrows, *arcs))
+        name = arguments.spellings(chain(arguments.names(nodes), *arrows, *arcs))
         self.nodes: Final = tuple(name.values())
         self.directed: Final = tuple((name[tail], name[head]) for tail, head in arrows)
         self.bidirected: Final = tuple({frozenset((a, b)): (name[a], name[b]) for a, b in arcs}.values())
@@ -62,10 +62,10 @@ class Graph(Displayable):
         self.siblings: Final = self._adjacency(chain(self.bidirected, ((b, a) for a, b in self.bidirected)))
         self.lineage: Final = _transitive(self.parents, range(len(self.order)))
         self.progeny: Final = _transitive(self.children, reversed(range(len(self.order))))
-        self.marked: Final = dict.fromkeys(MARKS, 0) | {mark: self.mask(on) for mark, on in (marks or {}).items()}
-        self.domains: Final = {self.node(node): tuple(map(str, values)) for node, values in (domains or {}).items()}
-        self.positions: Final = {self.node(node): place for node, place in (positions or {}).items()}
-        self.labels: Final = {self.node(node): text for node, text in (labels or {}).items()}
+        self.marked: Final = dict.fromkeys(MARKS, 0) | arguments.each(marks, "marks", arguments.mark, self.mask)
+        self.domains: Final = arguments.each(domains, "domains", self.node, arguments.domain)
+        self.positions: Final = arguments.each(positions, "positions", self.node, arguments.position)
+        self.labels: Final = arguments.each(labels, "labels", self.node, str)
         self.measured: Final[Mask] = self.all & ~(
             self.marked["latent"] | self.marked["selection"] | self.marked["transport"]
         )
@@ -78,8 +78,11 @@ class Graph(Displayable):
         return tuple(adjacent)
 
     def _validate(self) -> None:
-        for mark in self.marked.keys() - MARKS:
-            raise GraphError(f"There is no mark '{mark}'. {suggestion(mark, MARKS)}")
+        for node in self.names(self.marked["transport"] & (self.marked["latent"] | self.marked["selection"])):
+            raise GraphError(f"The transport node {node} cannot be latent or a selection node too. Keep one mark.")
+        for node in self.names(self.marked["transport"] | self.marked["selection"]):
+            if "1" not in self.domains.get(node, "1"):
+                raise GraphError(f"{node} stands for {node}=1 among a term's conditions, so its values must include 1.")
         for a, b in self.bidirected:
             if a == b:
                 raise GraphError(f"{a} <-> {a} joins a node to itself. Remove it.")
@@ -163,7 +166,7 @@ class Graph(Displayable):
 
     def node(self, name: str) -> str:
         """The node of this name, else the only one that differs from it in case."""
-        if name in self.index:
+        if isinstance(name, str) and name in self.index:
             return self.order[self.index[name]]
         alike = self.by_folded_name.get(str(name).casefold(), ())
         if len(alike) > 1:
@@ -182,8 +185,12 @@ class Graph(Displayable):
     def mask(self, names: Names) -> Mask:
         """The set of one name or several."""
         mask, index = 0, self.index
-        for name in (names,) if isinstance(names, str) else names:
-            mask |= 1 << index[name if name in index else self.node(name)]
+        try:
+            for name in (names,) if isinstance(names, str) else names:
+                mask |= 1 << index[name if name in index else self.node(name)]
+        except TypeError:
+            if names is not None:
+                raise QueryError(f"Expected the name of a node or a list of names, but got {names!r}.") from None
         return mask
 
     def names(self, mask: Mask) -> tuple[str, ...]:
@@ -206,6 +213,11 @@ class Graph(Displayable):
     @property
     def outcome(self) -> tuple[str, ...]:
         return self.names(self.marked["outcome"])
+
+    def crowded(self, free: Iterable[Symbol]) -> str | None:
+        """A node with more free symbols than declared values. That cannot be, since they stand for different values."""
+        counts = Counter(symbol.node for symbol in free if symbol.node in self.domains)
+        return min((node for node, count in counts.items() if count > len(self.domains[node])), default=None)
 
     def ancestors(self, of: Mask, within: Mask = EVERYTHING) -> Mask:
         """The set, and the nodes with a directed path to it that stays inside `within`."""
@@ -283,14 +295,10 @@ class Graph(Displayable):
         return twin(self, worlds)
 
 
-def _spellings(names: Iterable[str]) -> dict[str, str]:
-    distinct = dict.fromkeys(names)
-    limits.NODES.check(len(distinct))
-    for name in distinct:
-        if not isinstance(name, str) or not name:
-            raise GraphError(f"A node's name must be text, and not empty; got {name!r}.")
-    alike = Counter(name.casefold() for name in distinct)
-    return {name: Verbatim(name) if alike[name.casefold()] > 1 else str(name) for name in distinct}
+def require_graph(graph: object) -> Graph:
+    if not isinstance(graph, Graph):
+        raise GraphError(f"Expected a Graph, but got {type(graph).__name__}. Build one with Graph.parse(text).")
+    return graph
 
 
 def _topological_order(nodes: tuple[str, ...], arrows: tuple[Edge, ...]) -> tuple[str, ...]:

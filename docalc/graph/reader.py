@@ -26,6 +26,7 @@ _WORDING: Final = {
     **dict.fromkeys(("HTML", "KIND", "PLAIN_EDGES", "_SUBGRAPH", "COLON", "PLUS"), ""),
     "ARROW": "an arrow",
 }
+_PLAIN_NAME = r'\[(?:[^\]"]|"[^"]*")*+\]|(\w+|"[^"]+")'
 _GML = r'(?:\s|#.*+|\w++[ \t]++(?:"[^"]*+"|[\d.]++))*+graph\s*+\[\s*+\w++(?:\s*+[\["]|\s++[-\d])'
 
 
@@ -51,6 +52,8 @@ def parse_graph(text: str) -> Graph:
 
 
 def read_graph(path: str | PathLike[str], encoding: str) -> Graph:
+    if not isinstance(path, str | PathLike):
+        raise GraphError(f"Expected the path of a file, but got {type(path).__name__}.")
     try:
         with open(path, encoding=encoding) as file:
             return parse_graph(file.read(limits.TEXT.most + 1))
@@ -125,7 +128,7 @@ class _Reader:
         for statement in statements:
             if isinstance(statement, Token):
                 if statement.type == "PLAIN_EDGES":
-                    names = [name.strip('"') for name in re.findall(r'\w+|"[^"]+"', statement)]
+                    names = [name.strip('"') for name in re.findall(_PLAIN_NAME, statement) if name]
                     self._declare(names, scope)
                     self._arrows(zip(names[::2], names[1::2], strict=True), statement, {}, scope)
             elif statement.data == "chain":

@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from functools import cache
 from importlib import import_module
-from typing import Any
+from typing import Any, TypeAlias
 
 from lark import Lark, Token, Transformer, UnexpectedCharacters, UnexpectedToken
 
 from docalc import limits
 from docalc.errors import ParseError
 
+Matcher: TypeAlias = Callable[[str, int], re.Match[str] | None]
+Candidates: TypeAlias = list[tuple[str, Matcher]]
 _SHOWN_WIDTH = 100
 _SHOWN_TOKEN = 30
 
@@ -74,16 +77,57 @@ def _parse_filtered(lark: Lark, text: str, start: str, layout: Callable[[Iterato
     session: Any = lark.parse_interactive(text, start=start)
     feed = session.parser_state.feed_token
     try:
-        for token in layout(session.lexer_thread.lex(session.parser_state)):
+        for token in layout(_tokens(lark, text, session)):
             feed(token)
         return session.feed_eof()
     except UnexpectedToken as error:
         error.interactive_parser = session
         raise
-    except UnexpectedCharacters as error:
-        # The lexer also allows what may follow in other places.
-        error.allowed = session.accepts()
-        raise
+
+
+@cache
+def matcher(lark: Lark, terminal: str) -> Matcher:
+    return re.compile(lark.get_terminal(terminal).pattern.to_regexp()).match
+
+
+@cache
+def _candidates(lark: Lark, names: frozenset[str]) -> Candidates:
+    """These terminals and the ignored ones, in the order in which Lark tries them."""
+    terminals = [terminal for terminal in lark.terminals if terminal.name in names.union(lark.lexer_conf.ignore)]
+    terminals.sort(key=lambda t: (-t.priority, -t.pattern.max_width, -len(t.pattern.value), t.name))
+    return [(terminal.name, matcher(lark, terminal.name)) for terminal in terminals]
+
+
+@cache
+def _by_state(lark: Lark) -> dict[int, Candidates]:
+    return {}
+
+
+def _first_match(candidates: Candidates, text: str, at: int) -> tuple[str, str] | None:
+    for name, match in candidates:
+        if found := match(text, at):
+            return name, found[0]
+    return None
+
+
+def _tokens(lark: Lark, text: str, session: Any) -> Iterator[Token]:
+    """What Lark's contextual lexer gives, for a grammar without keywords.
+
+    That one compiles every terminal anew for each state, which costs more than all the rest of a command.
+    """
+    state, ignored, by_state = session.parser_state, lark.lexer_conf.ignore, _by_state(lark)
+    at, line = 0, 1
+    while at < len(text):
+        if (position := state.position) not in by_state:
+            by_state[position] = _candidates(lark, frozenset(session.choices()))
+        if (found := _first_match(by_state[position], text, at)) is None:
+            # A token of no kind, for the parser to refuse.
+            misplaced = _first_match(_candidates(lark, frozenset(t.name for t in lark.terminals)), text, at)
+            found = "", misplaced[1] if misplaced else text[at]
+        name, value = found
+        if name not in ignored:
+            yield Token(name, value, at, line, end_pos=at + len(value))
+        at, line = at + len(value), line + value.count("\n")
 
 
 def error_at(text: str, offset: int, message: str) -> ParseError:

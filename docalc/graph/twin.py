@@ -36,6 +36,7 @@ def separation(
     if any(variable.world for side in sides for variable in side):
         worlds = Worlds(graph, stated)
         copies = [[c for variable in side if isinstance(c := worlds.copy(variable), int)] for side in sides]
+        limits.NODES.check(len(worlds.copies), "They are the copies in a twin network: ask about fewer worlds.")
         names = _names(worlds)
         graph = _network(worlds, names)
         masks: list[Mask] = [graph.mask(names[copy] for copy in side) for side in copies]

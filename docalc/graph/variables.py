@@ -21,13 +21,12 @@ class Symbol(NamedTuple):
     primes: int = 0
 
     def __str__(self) -> str:
-        return quoted(self.letters) + "'" * self.primes
+        return _symbol_text(*self)
 
     @property
     def letters(self) -> str:
         """The spelling without primes: `Z1` has the symbol `z1`, while a word stays as it is."""
-        is_letter = _LETTER.fullmatch(self.node) and not isinstance(self.node, Verbatim)
-        return self.node.lower() if is_letter else self.node
+        return _letters(self.node)
 
 
 Value: TypeAlias = str | Symbol
@@ -41,7 +40,7 @@ class Setting(NamedTuple):
     value: Value | Variable
 
     def __str__(self) -> str:
-        return f"{quoted(self.node)}={label(self.value)}" if isinstance(self.value, str) else str(self.value)
+        return _PLAIN.item(self)
 
 
 World: TypeAlias = frozenset[Setting]
@@ -55,7 +54,7 @@ class Variable(NamedTuple):
     world: World = ACTUAL
 
     def __str__(self) -> str:
-        return quoted(self.node) + _subscript(self.world)
+        return _PLAIN.variable(self)
 
 
 class Event(NamedTuple):
@@ -66,9 +65,7 @@ class Event(NamedTuple):
     world: World = ACTUAL
 
     def __str__(self) -> str:
-        if isinstance(self.value, str):
-            return f"{self.variable}={label(self.value)}"
-        return f"{self.variable}={symbol_as_value(str(self.value))}" if self.world else str(self.value)
+        return _PLAIN.item(self)
 
     @property
     def variable(self) -> Variable:
@@ -98,27 +95,80 @@ def label(value: str) -> str:
     return value if _BARE_LABEL.fullmatch(value) else _in_quotes(value)
 
 
-def symbol_as_value(spelled: str) -> str:
-    """A symbol after `=`, where quotes would force a stated value, and so backticks take their place."""
-    return "`" + spelled[1:-1].replace("`", "\\`") + "`" if spelled[-1] == '"' else spelled
+@lru_cache(maxsize=1 << 15, typed=True)
+def _letters(node: str) -> str:
+    return node.lower() if _LETTER.fullmatch(node) and not isinstance(node, Verbatim) else node
 
 
-def reading_order(item: object) -> list[str]:
+@lru_cache(maxsize=1 << 15, typed=True)
+def _symbol_text(node: str, primes: int) -> str:
+    return quoted(_letters(node)) + "'" * primes
+
+
+def reading_order(item: object) -> tuple[str, str]:
     """A sort key under which `z2` comes before `z10`, whatever the hash seed."""
-    text = str(item)
-    return [re.sub(r"\d+", lambda digits: digits[0].zfill(12), text).casefold(), text]
+    return _padded(text := str(item)), text
+
+
+@lru_cache(maxsize=1 << 16)
+def _padded(text: str) -> str:
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(12), text).casefold()
 
 
 def joined(items: Iterable[object], separator: str = ",") -> str:
     return separator.join(sorted(map(str, items), key=reading_order))
 
 
-def _subscript(world: World) -> str:
-    if not world:
-        return ""
-    # A bare name in a subscript is a symbol, so a node held at its actual value needs its empty braces.
-    nested = {s: f"{s.value}{'' if s.value.world else '_{}'}" for s in world if isinstance(s.value, Variable)}
-    return "_{" + ",".join(filter(None, [joined(world - nested.keys()), joined(nested.values())])) + "}"
+Item: TypeAlias = Event | Setting | Symbol
+
+
+class Speller:
+    """Spells variables and events in plain text. A printer changes how names, labels, symbols and lists look."""
+
+    def name(self, node: str) -> str:
+        return quoted(node)
+
+    def label(self, value: str) -> str:
+        return label(value)
+
+    def symbol(self, symbol: Symbol) -> str:
+        return _symbol_text(symbol.node, symbol.primes)
+
+    def variable(self, variable: Variable) -> str:
+        return self._subscripted(*variable) if variable.world else self.name(variable.node)
+
+    def item(self, item: Item) -> str:
+        if isinstance(item, Symbol):
+            return self.symbol(item)
+        value, world = item.value, item.world if isinstance(item, Event) else ACTUAL
+        if isinstance(value, Symbol) and not world:
+            return self.symbol(value)
+        if isinstance(value, Variable):
+            # A bare name in a subscript is a symbol, so a node held at its actual value keeps its empty braces.
+            return self._subscripted(*value)
+        return self._equation(Variable(item.node, world), value)
+
+    def _equation(self, variable: Variable, value: Value) -> str:
+        spelled = self.label(value) if isinstance(value, str) else self.symbol(value)
+        if isinstance(value, Symbol) and spelled[-1] == '"':
+            # After `=`, quotes would force a stated value, and so backticks take their place.
+            spelled = "`" + spelled[1:-1].replace("`", "\\`") + "`"
+        return f"{self.variable(variable)}={spelled}"
+
+    def _subscripted(self, node: str, world: World) -> str:
+        return f"{self.name(node)}_{{{self._listed(world)}}}"
+
+    def _listed(self, items: Iterable[Item]) -> str:
+        return ",".join([text for *_, text in sorted(map(place_of, items))])
+
+
+_PLAIN = Speller()
+
+
+def place_of(item: Item) -> tuple[bool, str, str]:
+    """An item's place in a list, the same in every notation: nested settings last, and then by its plain text."""
+    text = _PLAIN.item(item)
+    return type(item[1]) is Variable, _padded(text), text
 
 
 def settings_in(world: World) -> Iterator[Setting]:

@@ -8,9 +8,11 @@ from typing import NamedTuple, TypeAlias
 from docalc.graph.graph import Graph
 from docalc.graph.masks import Mask, closure, members
 from docalc.graph.variables import Event, Value, Variable, World
+from docalc.limits import Limit
 
 Outcome: TypeAlias = int | Value
 """What a variable comes to: a known value, or else the number of the copy that decides it."""
+COPIES = Limit(200_000, "copies of nodes across the worlds")
 
 
 class Copy(NamedTuple):
@@ -95,6 +97,7 @@ class Worlds:
         if position not in solution.held and position not in solution.copy_at:
             needed = closure(self.graph.parents, 1 << position, solution.unheld & ~solution.solved)
             solution.solved |= needed
+            COPIES.check(len(self.copies), "Ask about fewer worlds.")
             for member in members(needed):
                 inputs = tuple([self._input(solution, parent) for parent in members(self.graph.parents[member])])
                 solution.copy_at[member] = self._number(Copy(member, inputs), world)
@@ -107,11 +110,11 @@ class Worlds:
         return self.copy(held) if isinstance(held, Variable) else held
 
     def _input(self, solution: _Solution, parent: int) -> Outcome:
+        if self._blurred >> parent & 1:
+            return ""
         source = self._source(solution, parent)
         fed = self._fed.get(source, source) if isinstance(source, int) else source
-        if isinstance(fed, int):
-            return fed
-        return "" if self._blurred >> parent & 1 else self._usual(parent, fed)
+        return fed if isinstance(fed, int) else self._usual(parent, fed)
 
     def _number(self, copy: Copy, world: World) -> int:
         if copy not in self._numbers:

@@ -57,7 +57,10 @@ def sum_over(names: str | Symbol | Iterable[str | Symbol], expr: Expr) -> Expr:
     """
     if not isinstance(expr, Expr):
         raise QueryError(f"sum_over takes names and then an expression, but got {type(expr).__name__}.")
-    symbols = [_symbol(name) for name in ([names] if isinstance(names, str | Symbol) else names)]
+    symbols = [
+        _symbol(name)
+        for name in (names if isinstance(names, Iterable) and not isinstance(names, str | Symbol) else [names])
+    ]
     # "z" binds the symbol of the node Z, as it does in text.
     alike = {(symbol.node.casefold(), symbol.primes): symbol for symbol in sorted(expr.free)}
     return summed([s if s in expr.free else alike.get((s.node.casefold(), s.primes), s) for s in symbols], expr)
@@ -81,7 +84,7 @@ def _parts(part: object) -> Iterator[Event | Variable]:
     elif isinstance(part, Iterable) and not isinstance(part, str | bytes | Symbol):
         for inner in part:
             yield from _parts(inner)
-    else:
+    elif part is not None:
         symbol = _symbol(part)
         yield Event(symbol.node, symbol)
 

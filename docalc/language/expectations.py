@@ -48,7 +48,7 @@ def _monomials(terms: Terms, formula: Syntax, divisions: int) -> list[_Monomial]
 
 def _factor(terms: Terms, kind: str, node: Syntax, divisions: int) -> list[_Monomial]:
     if kind == "atom":
-        return [_Monomial(variables=(terms.variable(node),))]
+        return [_Monomial(variables=(terms.averaged(node),))]
     if kind == "NUMBER":
         return [_Monomial(constants=(number_in(node),))]
     if kind == "group":

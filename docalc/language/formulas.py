@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from itertools import pairwise
 from typing import NamedTuple
 
 from docalc.graph.graph import Graph
@@ -15,6 +14,13 @@ from docalc.language.shorthands import SHORTHANDS, expand
 from docalc.language.terms import Conditions, Terms
 from docalc.language.tree import Definition, Expr, Magnitude, Negative, Ratio, Use, addition, product, summed
 from docalc.language.written import SIMPLE_TERM, Mention, Mistake, check_nesting, plain_mentions
+
+
+def _shallow(expr: Expr) -> Expr:
+    """Checked as it grows, a tree never gets deep enough to overflow Python's stack."""
+    if expr.children:
+        check_nesting(expr.height)
+    return expr
 
 
 class _OpenSum(NamedTuple):
@@ -34,17 +40,18 @@ class Formulas:
         self._known: dict[str, Expr] = {}
         self._known_indices: dict[str, list[Index]] = {}
 
-    def formula(self, node: Syntax, depth: int = 0) -> Expr:
-        """`depth` counts the levels of the tree above this node."""
+    def formula(self, node: Syntax) -> Expr:
         if node.data == "product":
-            return self._product(node, depth)
+            return self._product(node)
         summands = []
         for minus, part in signed(node):
-            expr = self._product(part, depth + 1 + minus)
+            expr = self._product(part)
             summands.append(Negative(expr) if minus else expr)
-        return addition(summands)
+        return _shallow(addition(summands))
 
     def define(self, head: Call, body: Syntax) -> None:
+        if stated := next((item for item in head.items if isinstance(item, Mention) and item.values), None):
+            raise Mistake(stated.at, "expected a symbol such as x, with no subscript or value.")
         indices = self.terms.bind(self.terms.indices(head.items))
         parameters, expr = self._unbind(indices, self.formula(body))
         if missing := expr.free - set(parameters):
@@ -52,30 +59,24 @@ class Formulas:
             raise Mistake(head.at, f"each free symbol must be a parameter. Write {head.name}({wanted}).")
         self._definitions[head.name] = Definition(parameters, expr)
 
-    def _product(self, node: Syntax, depth: int) -> Expr:
+    def _product(self, node: Syntax) -> Expr:
         """Each sum takes all that follows it. A division takes the factors since the last ratio."""
-        pieces = pieces_of(node)
-        dividing = [divides for _, _, divides in pieces]
-        if any(dividing):
-            check_nesting(depth := depth + 1 + sum(a and b for a, b in pairwise(dividing)))
         sums: list[_OpenSum] = []
         factors: list[Expr] = []
         since = 0
-        for kind, piece, divides in pieces:
+        for kind, piece, divides in pieces_of(node):
             numerator = None
             if divides:
                 since = min(since, len(factors) - 1)
                 numerator, factors[since:] = product(factors[since:]), []
             if kind in SUMS:
-                depth += bool(factors or divides or not sums)
-                check_nesting(depth)
                 sums.append(_OpenSum(self.terms.bind(self._indices(piece)), factors, numerator))
                 factors, since = [], 0
                 continue
-            factor = self._factor(kind, piece, depth + (len(pieces) > 1))
-            factors.append(factor if numerator is None else Ratio(numerator, factor))
+            factor = self._factor(kind, piece)
+            factors.append(factor if numerator is None else _shallow(Ratio(numerator, factor)))
             since = len(factors) if divides else since
-        return self._close(sums, product(factors), depth)
+        return self._close(sums, product(factors)) if sums else _shallow(product(factors))
 
     def _indices(self, sign: Syntax) -> list[Index]:
         if not isinstance(sign, Plain):
@@ -86,19 +87,20 @@ class Formulas:
             self._known_indices[sign.text] = self.terms.indices(mentions)
         return [Index(index.mention, index.spelling, index.own) for index in self._known_indices[sign.text]]
 
-    def _close(self, sums: list[_OpenSum], expr: Expr, depth: int) -> Expr:
+    def _close(self, sums: list[_OpenSum], expr: Expr) -> Expr:
         """Wrap the open sums round their body. Those in a row become one sum, built once."""
         row: set[Symbol] = set()
+        repeats = 0
         for indices, before, numerator in reversed(sums):
             if row and any(index.lent or index.own in row for index in indices):
-                check_nesting(depth := depth + 1)
                 expr, row = summed(row, expr), set()
+                check_nesting(repeats := repeats + 1)
             symbols, expr = self._unbind(indices, expr)
             row.update(symbols)
             if before or numerator:
                 expr, row = summed(row, expr), set()
-                expr = product([*before, expr if numerator is None else Ratio(numerator, expr)])
-        return summed(row, expr)
+                expr = _shallow(product([*before, expr if numerator is None else Ratio(numerator, expr)]))
+        return _shallow(summed(row, expr))
 
     def _unbind(self, indices: list[Index], body: Expr) -> tuple[list[Symbol], Expr]:
         """The symbols of the indices, and the body in which they replace their stand-ins."""
@@ -117,7 +119,7 @@ class Formulas:
             symbols.append(self.terms.varying(symbol, index.mention.at))
         return symbols, body
 
-    def _factor(self, kind: str, node: Syntax, depth: int) -> Expr:
+    def _factor(self, kind: str, node: Syntax) -> Expr:
         if kind in ("plain term", "plain use"):
             return self._known.get(node.text) or self._plain(node)
         if kind == "NUMBER":
@@ -128,10 +130,9 @@ class Formulas:
             return self._use(call)
         head, inside, *rest = node.children
         if kind == "group":
-            check_nesting(depth)
-            return self.formula(inside, depth)
+            return self.formula(inside)
         if kind == "fraction":
-            return Ratio(self._factor("group", inside, depth + 1), self._factor("group", rest[0], depth + 1))
+            return _shallow(Ratio(self._factor("group", inside), self._factor("group", rest[0])))
         outcomes = [self.terms.event(item) for item in inside] if kind == "term" else []
         conditions, at = self.terms.conditions(rest[0]), start_of(head)
         if kind == "shorthand":
@@ -151,7 +152,7 @@ class Formulas:
         try:
             if found := SIMPLE_TERM.fullmatch(plain.text):
                 return self.terms.simple_term(found)
-            return self._factor("term", syntax_tree(plain.text, "term", lines=False), 0)
+            return self._factor("term", syntax_tree(plain.text, "term", lines=False))
         except Mistake as mistake:
             raise Mistake(plain.at + mistake.at, mistake.message) from None
 

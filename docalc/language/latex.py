@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 
 from docalc.graph.variables import Symbol, World, label
 from docalc.language.claims import Claim
@@ -27,6 +28,7 @@ def claim_to_latex(claim: Claim) -> str:
     return LatexPrinter([]).claim(claim)
 
 
+@lru_cache(maxsize=1 << 15)
 def latex_name(name: str) -> str:
     r"""A node's name, whatever characters it holds.
 

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from functools import cache, partial
+from functools import partial
 from typing import Any
 
 from lark import Lark, Token, Transformer
 
-from docalc.graph.syntax import parse_text, parser
+from docalc import limits
+from docalc.graph.syntax import matcher, parse_text, parser
 from docalc.language.markup import unescape
 from docalc.language.pieces import LABEL_OR_FACTOR, Syntax, start_of
 from docalc.language.written import Intervention, Item, Mention, Mistake, check_nesting
@@ -18,10 +19,16 @@ _OPENERS = {"OPEN", "ANGLE", "CALL", "SUBSCRIPT", "SUM_OPEN", "DO", "USE"}
 _OPENERS |= {"PROBABILITY", "EXPECTATION", "SHORTHAND", "MONOTONE"}
 # Angle brackets end in one of these, or in the "e" of \langle and \rangle.
 _CLOSERS = {"(": ")", "[": "]", "{": "}"} | dict.fromkeys("<⟨〈e", ">⟩〉e")
+# The limit is on the tree's height. A tree within it prints fewer brackets than this, those of its subscripts included.
+_MOST_BRACKETS = limits.NESTING.most + 30
 _SEPARATORS = {"BREAK", "SEMICOLON", "WHERE"}
 _ENDS_A_FORMULA = {"EQUALS", "CITATION", *_SEPARATORS}
 _CONTINUING = ("EQUALS", "SIGN", "OPERATOR", "CITATION", "LABEL")
 _FACTORS = ("PLAIN", "PROBABILITY", "EXPECTATION", "SHORTHAND", "USE", "FRACTION")
+# A name for the set, such as Z, \mathcal{Z}, \Omega_Z or dom(Z).
+_WHOLE_RANGE = re.compile(
+    r"(?!.*\\(?:(?:small)?setminus|backslash|cap|neq?|mid|[lg]eq?|[lg]t))\\?(?:[\w{}()]|(?<=[_{(])\\)+"
+)
 _WORDING = {
     **dict.fromkeys(_FACTORS, "a term such as P(y|x)"),
     **dict.fromkeys(("SUM", "SUM_OPEN"), "a sum"),
@@ -30,7 +37,7 @@ _WORDING = {
     "OPERATOR": "an operator",
     **dict.fromkeys(("OPEN", "ANGLE"), "an opening bracket"),
     **dict.fromkeys(
-        ("PRIME", "DIGITS", "CALL", "SUBSCRIPT", "UNDERSCORE", "_DOT", "_RANGE", "_VERSUS", "LABEL", "STOP"), ""
+        ("PRIME", "DIGITS", "CALL", "SUBSCRIPT", "UNDERSCORE", "_DOT", "RANGE", "_VERSUS", "LABEL", "STOP"), ""
     ),
     **dict.fromkeys(("BREAK", "SEMICOLON", "WHERE", "GRAPH", "LEMMA", "ASSUME", "SPACE", "NEWLINE", "CITATION"), ""),
     "NUMBER": "a number",
@@ -69,6 +76,16 @@ class _Mentions(Transformer[Token, Any]):
     def bare_subscript(self, children: list[Token]) -> Mention:
         return _mention(children[1])
 
+    def ranged(self, children: list[Any]) -> Any:
+        """An index with the set that it runs over, which must be all of its node's values."""
+        index, written = children
+        span, at = re.sub(r"^(\\in|∈)|\s|\\[,;!]", "", written), start_of(written)
+        if listed := re.fullmatch(r"\\?\{((?:[\w.-]+,)+[\w.-]+)\\?\}", span):
+            return index._replace(values=tuple(Mention(value, at) for value in listed[1].split(",")))
+        if not _WHOLE_RANGE.fullmatch(span):
+            raise Mistake(at, "a sum runs over every value of its node. Write out the terms that you want.")
+        return index
+
     def number(self, children: list[Token]) -> Mention:
         sign = "-" if len(children) > 1 and children[0] != "+" else ""
         return Mention(sign + children[-1], start_of(children[0]), "number")
@@ -105,9 +122,8 @@ def _lark() -> Lark:
     return parser("expression", ("text", "claim", "term"), _MENTIONS)
 
 
-@cache
-def _any_of(*terminals: str) -> re.Pattern[str]:
-    return re.compile("|".join(_lark().get_terminal(name).pattern.to_regexp() for name in terminals))
+def _begins(text: str, at: int, *terminals: str) -> bool:
+    return any(matcher(_lark(), name)(text, at) for name in terminals)
 
 
 def syntax_tree(text: str, start: str, *, lines: bool) -> Syntax:
@@ -120,6 +136,8 @@ def syntax_tree(text: str, start: str, *, lines: bool) -> Syntax:
 def _mistake(text: str, at: int, message: str) -> Mistake:
     if re.compile(r"(?<=\w )\w|(?<=\w)-\w").match(text, at):
         message += ' A name or value that holds a space or a hyphen goes in quotes, as in "Warm up".'
+    elif text.startswith(("~", "¬", "!", r"\neg", r"\bar"), at):
+        message += " There is no negation: write x' for a value other than x, or state the value, as in X=0."
     elif text.startswith("^", at):
         message += " There are no powers or superscripts: write a square as Y Y, and a potential outcome as Y_x."
     return Mistake(at, message)
@@ -137,17 +155,18 @@ def _laid_out(text: str, lines: bool, tokens: Iterator[Token]) -> Iterator[Token
         kind = token.type
         if kind in _OPENERS:
             brackets.append(token)
-            check_nesting(len(brackets))
+            if len(brackets) > _MOST_BRACKETS:
+                check_nesting(len(brackets))
         elif kind == "_CLOSE":
             _close(brackets, token)
         elif kind == "BREAK":
-            if brackets or not lines or (can_continue and _any_of(*_CONTINUING).match(text, token.end_pos or 0)):
+            if brackets or not lines or (can_continue and _begins(text, token.end_pos or 0, *_CONTINUING)):
                 continue
         elif kind == "LABEL":
             if not labelled or brackets or (last.type == "NUMBER" and last.end_pos == start_of(token) - 1):
                 raise Mistake(start_of(token), LABEL_OR_FACTOR)
             continue
-        elif kind == "_COMMA" and not brackets and _any_of("STOP").match(text, start_of(token)):
+        elif kind == "_COMMA" and not brackets and _begins(text, start_of(token), "STOP"):
             continue
         if last.type in _SEPARATORS:
             can_continue = kind not in ("ASSUME", "GRAPH", *_SEPARATORS)

@@ -101,8 +101,13 @@ class Names:
         if not readings:
             return None
         node, inner = readings[0]
-        if inner.form == "name" and not (self._is_dose(inner) or self._letters(inner) or self.read(inner)):
+        nested = self.read(inner)
+        if inner.form == "name" and not (nested or self._is_dose(inner) or self._letters(inner)):
             return None
+        if nested and nested.subscripts and not inner.name.startswith(nested.name):
+            held, rest = inner.name[: len(nested.name)], inner.name[len(nested.name) + 1 :]
+            ways = f"{node}_{{{held},{rest}}} or {node}_{{{nested.name}_{rest}}}"
+            raise Mistake(at, f"{name} could be {ways}. Write the one that you mean.")
         return Mention(node, at, "name", 0, ((inner,), *mention.subscripts), mention.values)
 
     def resolved(self, item: Item) -> Mention:
@@ -137,9 +142,12 @@ class Names:
         """The indices of a sum, or the parameters of a definition."""
         indices: dict[object, Index] = {}
         for item in items:
-            if isinstance(item, Intervention) or item.form == "number" or item.values or item.subscripts:
+            if isinstance(item, Intervention) or item.form == "number" or item.subscripts:
                 raise Mistake(item.at, "expected a symbol such as x, with no subscript or value.")
             read = self.read(item)
+            domain = self.graph.domains.get(read.name) if read else None
+            if item.values and domain and sorted(domain) != sorted(value.name for value in item.values):
+                raise Mistake(item.at, f"a sum runs over every value of its node: {listing(domain)}.")
             index = Index(
                 item, _spelling(item), Symbol(read.name, read.primes) if read and not read.subscripts else None
             )
@@ -228,6 +236,14 @@ class Names:
             raise Mistake(item.at, f"expected a variable, such as {mention.name}, but found one of its values.")
         return Variable(mention.name, self._subscript(mention))
 
+    def averaged(self, mention: Mention) -> Variable:
+        """A variable inside E[ ], where the symbol of a sum outside would be a constant."""
+        variable = self.variable(mention)
+        if mention.name != variable.node and self._index(mention):
+            both = f"the variable {variable.node} or the value that the sum binds"
+            raise Mistake(mention.at, f"this could be {both}. Write {variable.node}, or move the value out of E[ ].")
+        return variable
+
     def _subscript(self, mention: Mention) -> World:
         parts = [subscript for subscript in mention.subscripts if not self._is_unit(subscript)]
         return self.world([item for subscript in parts for item in subscript]) if parts else ACTUAL
@@ -305,14 +321,10 @@ def check_worlds(worlds: Iterable[World]) -> None:
 
 
 def check_symbols(free: Iterable[Symbol], graph: Graph, at: int = 0) -> None:
-    """Free symbols of one node are different values, so a declared domain must have enough of them."""
-    by_node: dict[str, list[str]] = {}
-    for symbol in sorted(free):
-        by_node.setdefault(symbol.node, []).append(str(symbol))
-    for node, symbols in by_node.items():
-        if len(symbols) > len(graph.domains.get(node, symbols)):
-            has = f"{node} has only {len(graph.domains[node])}"
-            raise Mistake(at, f"{listing(symbols)} are {len(symbols)} different values, but {has}. Is a sum missing?")
+    if graph.domains and (node := graph.crowded(free := sorted(free))):
+        symbols = [str(symbol) for symbol in free if symbol.node == node]
+        has = f"{node} has only {len(graph.domains[node])}"
+        raise Mistake(at, f"{listing(symbols)} are {len(symbols)} different values, but {has}. Is a sum missing?")
 
 
 def _plain(name: str) -> str:

@@ -2,21 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import TypeVar
 
 from docalc import limits
 from docalc.errors import ParseError
-from docalc.graph.graph import Graph
+from docalc.graph.graph import Graph, require_graph
 from docalc.graph.variables import ACTUAL, Symbol, Variable, assignments, settings_in
 from docalc.language.claims import Claim, Independence, Monotone, WrittenDerivation
 from docalc.language.names import check_symbols, check_worlds
 from docalc.language.terms import Terms
-from docalc.language.tree import Expr, Magnitude, Product, Sum, Term, Use, definitions_in
+from docalc.language.tree import Expr, Magnitude, Sum, Term, Use, definitions_in
 from docalc.language.written import SIMPLE_TERM, Mistake, check_nesting
 
 Result = TypeVar("Result")
-_LEVELS_OF_A_MEAN = 20
 
 
 def parse(expression: str | Expr, graph: Graph) -> Expr:
@@ -58,11 +57,9 @@ def parse_derivation(text: str, graph: Graph | None = None) -> WrittenDerivation
 def _located(read: Callable[[str, Graph], Result], text: object, graph: object, wanted: str) -> Result:
     if not isinstance(text, str):
         raise ParseError(f"Expected the text of {wanted}, but got {type(text).__name__}.")
-    if not isinstance(graph, Graph):
-        raise ParseError(f"Expected a Graph, but got {type(graph).__name__}. Build one with Graph.parse(text).")
     limits.TEXT.check(len(text))
     try:
-        return read(text, graph)
+        return read(text, require_graph(graph))
     except Mistake as mistake:
         from docalc.graph.syntax import error_at
 
@@ -86,25 +83,15 @@ def _fits(expr: Expr, graph: Graph) -> bool:
     if type(expr) is Term:
         fits = _term_fits(expr, graph)
     else:
-        definitions = definitions_in([expr])
-        nodes = [node for body in (expr, *(d.body for d in definitions)) for node in _walk(body)]
-        fits = all(_node_fits(node, graph) for node in nodes)
+        bodies = [expr, *(definition.body for definition in definitions_in([expr]))]
+        check_nesting(max(body.height for body in bodies))
+        fits = all(_node_fits(node, graph) for body in bodies for node in body.walk())
     if fits and graph.domains:
         try:
             check_symbols(expr.free, graph)
         except Mistake:
             return False
     return fits
-
-
-def _walk(expr: Expr) -> Iterator[Expr]:
-    """Every node of a tree that is no deeper than text can be. The levels inside an E[ ] are free there."""
-    pending = [(expr, -_LEVELS_OF_A_MEAN)]
-    while pending:
-        node, depth = pending.pop()
-        check_nesting(depth)
-        yield node
-        pending += [(child, depth + (type(node) is not Product)) for child in node.children]
 
 
 def _node_fits(node: Expr, graph: Graph) -> bool:

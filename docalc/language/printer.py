@@ -5,19 +5,19 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from fractions import Fraction
-from functools import lru_cache
-from typing import ClassVar, TypeAlias
+from typing import ClassVar
 
 from docalc.graph.variables import (
     Event,
+    Item,
     Setting,
+    Speller,
     Symbol,
     Value,
     Variable,
-    World,
     assignments,
+    place_of,
     reading_order,
-    symbol_as_value,
 )
 from docalc.language.claims import Claim, Monotone
 from docalc.language.tree import (
@@ -36,11 +36,8 @@ from docalc.language.tree import (
     factors_of,
 )
 
-_Entry: TypeAlias = tuple[tuple[bool, list[str]], str]
-_order = lru_cache(maxsize=1 << 16)(reading_order)
 
-
-class Printer(ABC):
+class Printer(Speller, ABC):
     """Prints several expressions, which share one numbering of their `where` definitions."""
 
     BAR: ClassVar[str]
@@ -56,19 +53,10 @@ class Printer(ABC):
     SEMICOLON: ClassVar[str]
 
     def __init__(self, expressions: Iterable[Expr]) -> None:
-        self._definitions = definitions_in(expressions)
-        self._numbers = {definition.meaning: number for number, definition in enumerate(self._definitions, 1)}
-        self._spelled: dict[object, _Entry] = {}
+        self._expressions = list(expressions)
+        self._numbers: dict[Definition, int] = {}
+        self._spelled: dict[Item, tuple[tuple[bool, str, str], str]] = {}
         self._terms: dict[tuple[object, ...], str] = {}
-
-    @abstractmethod
-    def name(self, node: str) -> str: ...
-
-    @abstractmethod
-    def label(self, value: str) -> str: ...
-
-    @abstractmethod
-    def symbol(self, symbol: Symbol) -> str: ...
 
     @abstractmethod
     def _alone(self, spelled: str) -> str:
@@ -88,12 +76,12 @@ class Printer(ABC):
 
     def whole(self, expr: Expr) -> str:
         """The formula with its `where` clause."""
-        definitions = self.SEMICOLON.join(self.definitions())
-        return self.formula(expr) + (self.WHERE + definitions if definitions else "")
+        text = self.formula(expr)
+        return text + self.WHERE + self.SEMICOLON.join(self.definitions()) if self._numbers else text
 
     def definitions(self) -> list[str]:
         """Each `q1(x,y) = ...`, after those that it uses."""
-        return [f"{self._use(d, d.parameters)} = {self.formula(d.body)}" for d in self._definitions]
+        return [f"{self._use(d, d.parameters)} = {self.formula(d.body)}" for d in definitions_in(self._expressions)]
 
     def formula(self, expr: Expr) -> str:
         """The expression, with no `where` clause."""
@@ -117,50 +105,20 @@ class Printer(ABC):
             return f"{self.MONOTONE}({self.name(claim.cause)}{self.COMMA}{self.name(claim.effect)})"
         left, right = (
             (self.SET % ", ".join(side) if len(side) > 1 else side[0])
-            for side in (sorted(map(self.variable, side), key=_order) for side in (claim.left, claim.right))
+            for side in (sorted(map(self.variable, side), key=reading_order) for side in (claim.left, claim.right))
         )
-        stated = (f"{self.variable(event.variable)}={self._value(event.value)}" for event in claim.stated)
-        conditions = ", ".join(sorted([*map(self.variable, claim.given), *stated], key=_order))
+        stated = (self._equation(event.variable, event.value) for event in claim.stated)
+        conditions = ", ".join(sorted([*map(self.variable, claim.given), *stated], key=reading_order))
         return f"{left} {self.INDEPENDENT} {right}" + (f" {self.BAR.strip()} {conditions}" if conditions else "")
 
-    def variable(self, variable: Variable) -> str:
-        return self._subscripted(variable.node, variable.world) if variable.world else self.name(variable.node)
-
-    def _subscripted(self, node: str, world: World) -> str:
-        return f"{self.name(node)}_{{{self._listed(world)}}}"
-
-    def _value(self, value: Value) -> str:
-        """What follows `=`."""
-        return symbol_as_value(self.symbol(value)) if isinstance(value, Symbol) else self.label(value)
-
-    def _spell(self, item: Event | Setting | Symbol) -> str:
-        if isinstance(item, Symbol):
-            return self.symbol(item)
-        if isinstance(item.value, Variable):
-            return self._subscripted(*item.value)
-        if isinstance(item, Event) and item.world:
-            return f"{self.variable(item.variable)}={self._value(item.value)}"
-        return (
-            self.symbol(item.value)
-            if isinstance(item.value, Symbol)
-            else f"{self.name(item.node)}={self._value(item.value)}"
-        )
-
-    def _listed(self, items: Iterable[Event | Setting | Symbol]) -> str:
-        known = self._spelled
-        spelled = [known.get(item) or self._entry(item) for item in items]
-        return spelled[0][1] if len(spelled) == 1 else self.COMMA.join([text for _, text in sorted(spelled)])
-
-    def _entry(self, item: Event | Setting | Symbol) -> _Entry:
-        """The item's place in a list, which is the same in every notation, and its spelling."""
-        symbol = item.value if not isinstance(item, Symbol) and not any(item[2:]) else None
-        if isinstance(symbol, Symbol):
-            entry = self._spelled.get(symbol) or self._entry(symbol)
-        else:
-            is_nested = isinstance(item, Setting) and isinstance(item.value, Variable)
-            entry = (is_nested, _order(str(item))), self._spell(item)
-        self._spelled[item] = entry
-        return entry
+    def _listed(self, items: Iterable[Item]) -> str:
+        known, spelled = self._spelled, []
+        for item in items:
+            if (entry := known.get(item)) is None:
+                entry = known[item] = place_of(item), self.item(item)
+            spelled.append(entry)
+        spelled.sort()
+        return self.COMMA.join([text for _, text in spelled])
 
     def _term(self, term: Term) -> str:
         key = term.outcomes, term.given, term.do
@@ -174,6 +132,8 @@ class Printer(ABC):
         return self.BAR + self.COMMA.join(parts) if parts else ""
 
     def _use(self, definition: Definition, arguments: Sequence[Value]) -> str:
+        if not self._numbers:
+            self._numbers = {d.meaning: number for number, d in enumerate(definitions_in(self._expressions), 1)}
         pairs = zip(definition.parameters, arguments, strict=True)
         listed = self.COMMA.join([self._listed([Setting(parameter.node, value)]) for parameter, value in pairs])
         return f"{self._definition_name(self._numbers[definition.meaning])}({listed})"

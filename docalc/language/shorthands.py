@@ -117,4 +117,4 @@ def _other(value: Value, domain: Sequence[str]) -> Value | None:
     for case in (str.lower, str.upper, str.title):
         if value.lower() in _OPPOSITES and case(value) == value:
             return case(_OPPOSITES[value.lower()])
-    return "0" if value.lstrip("-").replace(".", "", 1).isdigit() else None
+    return "0" if value.lstrip("-").replace(".", "", 1).lstrip("0").isdigit() else None

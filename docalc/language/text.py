@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from docalc.graph.variables import Symbol, label, quoted
+from docalc.graph.variables import Symbol, quoted
 from docalc.language.printer import Printer
 from docalc.language.tree import Expr, Ratio
 
@@ -21,15 +21,6 @@ class TextPrinter(Printer):
     BAR, COMMA, SPACE, TIMES, SEMICOLON = "|", ",", " ", " * ", "; "
     DO, EXPECTATION, MONOTONE, WHERE = "do", "E", "monotone", " where "
     INDEPENDENT, SET = "⫫", "<%s>"
-
-    def name(self, node: str) -> str:
-        return quoted(node)
-
-    def label(self, value: str) -> str:
-        return label(value)
-
-    def symbol(self, symbol: Symbol) -> str:
-        return str(symbol)
 
     def _alone(self, spelled: str) -> str:
         return f'"{spelled}"' if _RESERVED.fullmatch(spelled) else spelled

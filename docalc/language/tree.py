@@ -11,6 +11,7 @@ from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields
 from fractions import Fraction
 from functools import cached_property
+from numbers import Real
 from typing import Any, Final, TypeAlias
 from weakref import WeakValueDictionary
 
@@ -50,8 +51,24 @@ class Expr(Displayable):
         """The symbols that no sum binds."""
         return self._free()
 
+    def _from_the_leaves(self, cached: str) -> None:
+        """Fill a cached property below this node, the deepest first, so that computing it here does not recurse."""
+        unknown = [self]
+        for node in unknown:
+            unknown += [child for child in node.children if cached not in child.__dict__ and child.children]
+        for node in reversed(unknown[1:]):
+            getattr(node, cached)
+
     def _free(self) -> frozenset[Symbol]:
+        self._from_the_leaves("free")
         return frozenset().union(*[child.free for child in self.children])
+
+    @cached_property
+    def height(self) -> int:
+        """The levels of nesting, which bound the brackets that it prints. A sum and its product are one level."""
+        self._from_the_leaves("height")
+        below = factors_of(self.body) if isinstance(self, Sum) else self.children
+        return 1 + max([child.height if child.children else 0 for child in below], default=0)
 
     def substitute(self, values: Values) -> Expr:
         """Replace free symbols, renaming any bound symbol that would capture a replacement."""
@@ -446,7 +463,9 @@ def summands_of(expr: Expr) -> tuple[Expr, ...]:
 
 
 def product(factors: Iterable[Expr]) -> Expr:
-    flat = tuple([part for factor in factors for part in factors_of(factor)])
+    flat = tuple(factors)
+    if not {Product, Number}.isdisjoint(map(type, flat)):
+        flat = tuple([part for factor in flat for part in factors_of(factor)])
     return Product(flat) if len(flat) > 1 else flat[0] if flat else ONE
 
 
@@ -486,7 +505,14 @@ def magnitude(node: str, value: str) -> Fraction:
 
 
 def _operand(value: Operand) -> Expr:
-    return value if isinstance(value, Expr) else number(value)
+    if isinstance(value, Expr):
+        return value
+    try:
+        return number(Fraction(str(value)) if isinstance(value, Real) else Fraction(value))
+    except (TypeError, ValueError, ArithmeticError):
+        raise QueryError(
+            "An expression combines only with another, or with a finite number. Parse text first."
+        ) from None
 
 
 def rename_apart(symbols: Iterable[Symbol], taken: Iterable[Symbol]) -> dict[Symbol, Symbol]:

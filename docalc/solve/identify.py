@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Set
 from contextlib import suppress
 from enum import StrEnum
 from functools import cached_property, partial
@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Final
 from docalc.calculus.proof import Lemma, Proof
 from docalc.display import Displayable
 from docalc.errors import DocalcError, QueryError
-from docalc.graph.graph import Graph
+from docalc.graph.graph import Graph, require_graph
 from docalc.graph.variables import Event, Setting, Symbol, joined
 from docalc.language.parser import parse
 from docalc.language.sources import provider, read_source
@@ -139,7 +139,7 @@ def identify(
 
 def marked_effect(graph: Graph) -> Term:
     """P(outcome|do(exposure)), by the graph's marks."""
-    if not (graph.exposure and graph.outcome):
+    if not (require_graph(graph).exposure and graph.outcome):
         raise QueryError("There is no query. Give one, or mark nodes of the graph [exposure] and [outcome].")
     outcomes = frozenset(Event(node, Symbol(node)) for node in graph.outcome)
     return Term(outcomes, do=frozenset(Setting(node, Symbol(node)) for node in graph.exposure))
@@ -148,7 +148,11 @@ def marked_effect(graph: Graph) -> Term:
 def _sources(graph: Graph, given: str | Iterable[str | Expr]) -> Given:
     if given == "experiments":
         return "experiments"
-    sources = tuple(read_source(graph, written) for written in ([given] if isinstance(given, str | Expr) else given))
+    listed = [given] if isinstance(given, str) or not isinstance(given, Iterable) else given
+    # A set has no order of its own, and the order of the sources chooses between formulas.
+    sources = tuple(
+        read_source(graph, written) for written in (sorted(listed, key=str) if isinstance(listed, Set) else listed)
+    )
     if not sources:
         raise QueryError("The list of sources is empty. Leave it out to use the joint of the observed nodes.")
     return sources

@@ -9,16 +9,17 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 
 from docalc.calculus.kernel import check
-from docalc.calculus.steps import HOLE, Rule, Step, fill
+from docalc.calculus.steps import HOLE, Rule, Step, differ, fill
 from docalc.errors import QueryError
 from docalc.graph.graph import Graph
-from docalc.graph.masks import Mask, closure, members, neighbours
+from docalc.graph.masks import Mask, closure, components, members, neighbours
 from docalc.graph.variables import Event, Setting, Symbol, Value, Variable, fresh, joined, label, reading_order
 from docalc.graph.worlds import Outcome, Worlds
 from docalc.language.sources import roles
-from docalc.language.tree import ONE, ZERO, Ratio, Sum, Term, factors_of, product, summed, term
+from docalc.language.tree import ONE, ZERO, Expr, Ratio, Sum, Term, factors_of, product, summed, term
 from docalc.solve.chain import Chain, in_children
 from docalc.solve.identification.witnesses import Clash, Undecided, Unmeasured, Witness
 
@@ -26,11 +27,42 @@ Events = frozenset[Event]
 Differ = Callable[[Value, Value], bool]
 
 
-def reduce(graph: Graph, seen: Graph, query: Term, differ: Differ, taken: frozenset[Symbol]) -> Chain | Witness:
-    """A chain from the term to a formula of regular terms, over the nodes of the projection `seen`.
+def reduce(
+    graph: Graph, hidden: Mask, query: Term, bound: frozenset[Symbol], free: frozenset[Symbol]
+) -> Chain | Witness:
+    """A chain from the term to a formula of simpler terms, which name no `hidden` node.
 
-    No new sum reuses a `taken` symbol.
+    Sums around the term bind `bound`. No new sum reuses one of those, or of the `free` symbols.
     """
+    population = [Event(event.node, "1") for event in query.given if graph.mask(event.node) & graph.marked["transport"]]
+    local = term(query.outcomes, query.given.difference(population), query.do) if population else query
+    if local.is_regular:
+        return Chain(query).then(Rule.EXCLUSION, Term(local.outcomes, local.given.union(population), local.do))
+    chain = _reduced(graph, hidden, local, partial(differ, bound=bound), free | bound)
+    if isinstance(chain, Witness):
+        return chain
+    return _in_population(query, chain, population) if population else _divided_through(graph, chain)
+
+
+def _in_population(query: Term, chain: Chain, population: list[Event]) -> Chain:
+    """The chain with the transport nodes among the conditions of every term: all populations have one graph."""
+
+    def moved(expr: Expr) -> Expr:
+        if not isinstance(expr, Term):
+            return expr.with_children([moved(child) for child in expr.children])
+        outcomes, given = expr.in_worlds()
+        return term(outcomes, given.union(population))
+
+    whole = Chain(query).then(Rule.EXCLUSION, moved(chain.start))
+    whole.steps += [
+        step._replace(left=moved(step.left), right=moved(step.right), context=tuple(map(moved, step.context)))
+        for step in chain.steps
+    ]
+    whole.end = moved(chain.end)
+    return whole
+
+
+def _reduced(graph: Graph, hidden: Mask, query: Term, differ: Differ, taken: frozenset[Symbol]) -> Chain | Witness:
     outcomes, given = query.in_worlds()
     evidence = Worlds(graph, _sorted(given))
     if evidence.contradicts(differ):
@@ -42,7 +74,7 @@ def reduce(graph: Graph, seen: Graph, query: Term, differ: Differ, taken: frozen
     is_possible = not given or check(graph, Step(Rule.CANCELLING, term(given) / term(given), ONE)).holds
     if not outcomes:
         return chain.then(Rule.CONSISTENCY, ONE) if is_possible else _uncertain(query)
-    if compares_two_values(query):
+    if _compares_two_values(query):
         if given:
             return _uncertain(query)
         observed = [Event(node, held) for node, held in query.do if not isinstance(held, Variable)]
@@ -59,30 +91,35 @@ def reduce(graph: Graph, seen: Graph, query: Term, differ: Differ, taken: frozen
         chain.then(Rule.CONSISTENCY, term(outcomes, given)).then(Rule.INDEPENDENCE, term(outcomes, linked))
     else:
         linked = given
-    return _ratio(seen, chain, outcomes, linked, taken)
-
-
-def _ratio(graph: Graph, chain: Chain, outcomes: Events, given: Events, taken: frozenset[Symbol]) -> Chain | Witness:
-    if (reduced := term(outcomes, given)).is_regular:
+    if (reduced := term(outcomes, linked)).is_regular:
         return chain.then(Rule.CONSISTENCY, reduced)
-    if unmeasured := graph.mask(node for node, _ in reduced.assignments()) & ~graph.measured:
-        return Unmeasured(graph.names(unmeasured)) if unmeasured & graph.marked["latent"] else _uncertain(reduced)
+    unmeasured = graph.mask(node for node, _ in reduced.assignments()) & ~graph.measured
+    if unmeasured & hidden:
+        return Unmeasured(graph.names(unmeasured & hidden))
+    if unmeasured:
+        return Undecided(f"No method is known for {query}, which crosses worlds and depends on the selection.")
+    return _ratio(graph, hidden | graph.marked["selection"], chain, taken)
+
+
+def _ratio(graph: Graph, hidden: Mask, chain: Chain, taken: frozenset[Symbol]) -> Chain | Witness:
     assert isinstance(chain.end, Term)
-    original_outcomes, original_given = chain.end.in_worlds()
-    above = _joint(graph, original_outcomes | original_given, taken)
+    outcomes, given = chain.end.in_worlds()
+    above = _joint(graph, hidden, outcomes | given, taken)
     if isinstance(above, Witness):
         return above
-    if not original_given:
+    if not given:
         return chain.extend(above)
-    below = _joint(graph, original_given, taken)
+    below = _joint(graph, hidden, given, taken)
     if isinstance(below, Witness):
         return below
     ratio = Ratio(above.start, below.start)
-    return _divided_through(graph, chain.then(Rule.CONDITIONING, ratio).extend(in_children(ratio, [above, below])))
+    return chain.then(Rule.CONDITIONING, ratio).extend(in_children(ratio, [above, below]))
 
 
 def _divided_through(graph: Graph, chain: Chain) -> Chain:
     """Where one factor of the numerator holds all of the evidence, condition it on that, and so lose the quotient."""
+    if not isinstance(chain.end, Ratio):
+        return chain
     above, below = chain.end.children
     if not (isinstance(below, Term) and below.is_regular):
         return chain
@@ -109,7 +146,7 @@ def _divided_through(graph: Graph, chain: Chain) -> Chain:
     return chain
 
 
-def compares_two_values(query: Term) -> bool:
+def _compares_two_values(query: Term) -> bool:
     """Whether the term is P(x|do(x')) or P(x|x'): 1 if the two values of the node are equal, and 0 if not."""
     nodes = [node for node, _ in query.assignments()]
     return query.is_single_world and len(query.outcomes) == 1 and len(nodes) == 2 and nodes[0] == nodes[1]
@@ -172,16 +209,20 @@ class _Group:
         self.needs.update(other.needs)
 
 
-def _groups(worlds: Worlds) -> list[_Group] | Clash:
+def _groups(worlds: Worlds, hidden: Mask) -> list[_Group] | Clash:
+    """A hidden node is in the district of its children, since no term can show it or set it."""
     graph = worlds.graph
     alone: dict[int, list[_Group]] = {}
     for number, (position, inputs) in enumerate(worlds.copies):
-        if graph.measured >> position & 1:
+        if not graph.marked["transport"] >> position & 1:
             needs = {p: (source, number) for p, source in zip(members(graph.parents[position]), inputs, strict=True)}
             needs[position] = worlds.values.get(number, number), number
             alone.setdefault(position, []).append(_Group([number], needs))
+    ties = list(graph.siblings)
+    for position in alone if hidden else ():
+        ties[position] |= graph.parents[position] & hidden | graph.children[position] * (hidden >> position & 1)
     groups: list[_Group] = []
-    for district in graph.districts(sum(1 << position for position in alone)):
+    for district in components(ties, sum(1 << position for position in alone)):
         together = _Group()
         for copy in (copy for position in members(district) for copy in alone[position]):
             if (torn := together.conflict(copy.needs)) is not None:
@@ -207,13 +248,14 @@ def _clash(worlds: Worlds, position: int, one: tuple[Outcome, int], other: tuple
     )
 
 
-def _joint(graph: Graph, events: Events, taken: frozenset[Symbol]) -> Chain | Witness:
+def _joint(graph: Graph, hidden: Mask, events: Events, taken: frozenset[Symbol]) -> Chain | Witness:
     """P(events) as a sum of products with one regular term for each group."""
     chain, worlds = Chain(term(events)), Worlds(graph, _sorted(events))
-    groups = _groups(worlds)
+    groups = _groups(worlds, hidden)
     if isinstance(groups, Clash):
         return groups
-    inputs = [{p: outcome for p, (outcome, _) in group.needs.items() if graph.measured >> p & 1} for group in groups]
+    seen = graph.measured & ~hidden
+    inputs = [{p: outcome for p, (outcome, _) in group.needs.items() if seen >> p & 1} for group in groups]
     symbols: dict[int, Symbol] = {}
     used = set(taken)
     for group, needs in zip(groups, inputs, strict=True):

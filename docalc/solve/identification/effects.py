@@ -10,9 +10,7 @@ from docalc.calculus.steps import Rule
 from docalc.errors import QueryError
 from docalc.graph.graph import Graph
 from docalc.graph.masks import Mask, neighbours
-from docalc.graph.projection import project
 from docalc.graph.separation import reach
-from docalc.graph.variables import settings_in
 from docalc.language.sources import observational, provider, roles
 from docalc.language.tree import Term
 from docalc.solve.identification.engine import Stuck, derive, inseparable, relevant
@@ -47,14 +45,14 @@ class Sources:
         y, do, given = roles(self.graph, term)
         return not ((y | do | given) & ~self.graph.measured or do & (y | given))
 
-    def seen_with(self, term: Term) -> Graph:
-        """The projection on the nodes that the term or a source names."""
+    def hidden_from(self, term: Term) -> Mask:
+        """The nodes that no source shows, but for the observed ones to which the term gives a value."""
         graph = self.graph
         if not isinstance(self.given, tuple):
-            return graph.visible
-        unnamed = graph.measured & ~graph.mask(node for part in (term, *self.given) for node, _ in part.assignments())
-        unnamed &= ~graph.mask(node for event in term.outcomes | term.given for node, _ in settings_in(event.world))
-        return project(graph.visible, unnamed) if unnamed else graph.visible
+            return graph.marked["latent"] | graph.marked["selection"]
+        shown = graph.mask(node for source in self.given for node, _ in source.assignments())
+        named = graph.mask(node for node, _ in term.assignments()) & graph.measured
+        return graph.all & ~(shown | named | graph.marked["transport"])
 
     def plan(self, term: Term, *, is_factor: bool) -> Plan | Witness:
         """The plan for a regular term that no source provides as it stands.

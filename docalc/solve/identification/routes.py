@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-
 from docalc import limits
 from docalc.calculus.proof import Lemma
 from docalc.calculus.steps import Rule
-from docalc.graph.variables import Symbol, Value
+from docalc.graph.variables import Symbol
 from docalc.language.tree import Expr, Sum, Term, Use
 from docalc.solve.chain import Chain, in_children
 from docalc.solve.identification.effects import Sources
@@ -71,7 +69,7 @@ class Router:
             from docalc.solve.identification.counterfactuals import reduce
 
             self.crosses_worlds = True
-            outcome = reduce(graph, self.sources.seen_with(term), term, _differ(bound), free | bound)
+            outcome = reduce(graph, self.sources.hidden_from(term), term, bound, free)
         if isinstance(outcome, Plan):
             self.plans.append(outcome)
             return Writer(graph, free, bound).route(outcome, term)
@@ -87,10 +85,6 @@ class Router:
         firmest = max((failure.witness for failure in self.failures[known:]), key=lambda witness: witness.conclusive)
         self.failures[known:] = [Failure(term, bound, firmest)]
         return _unchanged(term)
-
-
-def _differ(bound: frozenset[Symbol]) -> Callable[[Value, Value], bool]:
-    return lambda a, b: a != b and isinstance(a, str) == isinstance(b, str) and a not in bound and b not in bound
 
 
 def _unchanged(expr: Expr) -> Route:

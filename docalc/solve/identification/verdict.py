@@ -1,7 +1,7 @@
 """Whether a whole expression is unidentifiable, given that some of its terms are.
 
-That does not follow in general, since such terms can cancel. It is claimed only for one such term, and for a
-contrast of one outcome between two worlds.
+That does not follow in general, since such terms can cancel, or be multiplied by a difference that the graph makes
+zero. It is claimed only for one such term, and for a contrast of one outcome between two worlds.
 """
 
 from __future__ import annotations
@@ -14,7 +14,7 @@ from docalc.errors import QueryError
 from docalc.graph.graph import Graph
 from docalc.graph.variables import Symbol
 from docalc.graph.worlds import Worlds
-from docalc.language.tree import Expr, Magnitude, Sum, Term, factors_of
+from docalc.language.tree import Expr, Magnitude, Negative, Product, Ratio, Sum, Term, definitions_in, factors_of
 from docalc.solve.identification.witnesses import Undecided, Witness
 
 
@@ -39,7 +39,8 @@ def overall_witness(graph: Graph, formula: Expr, failures: list[Failure]) -> Wit
     except Refusal as refusal:
         raise QueryError(f"The query has no value, as {refusal}: it comes to {formula}.") from None
     is_contrast = len(others) == 1 and others[0].witness.conclusive and _are_two_worlds(graph, term, others[0].term)
-    if is_unsummed and matters and (not others or is_contrast):
+    may_vanish = _times_a_difference(formula, {failure.term for failure in failures})
+    if is_unsummed and matters and not may_vanish and (not others or is_contrast):
         return witness
     return Undecided(f"The term {term} is not identifiable, but the whole expression may be. {witness}")
 
@@ -48,6 +49,18 @@ def _is_expectation(node: Expr) -> bool:
     return isinstance(node, Sum) and node.symbols <= {
         f.symbol for f in factors_of(node.body) if isinstance(f, Magnitude)
     }
+
+
+def _times_a_difference(formula: Expr, failed: set[Term]) -> bool:
+    """Whether one of the terms has a factor, or a numerator over it, with a minus inside."""
+    for node in formula.walk():
+        parts = node.children if isinstance(node, Product | Ratio) else ()
+        failing = [not failed.isdisjoint(part.terms()) for part in parts]
+        for part, fails in zip(parts[:1] if isinstance(node, Ratio) else parts, failing, strict=False):
+            bodies = [part, *(definition.body for definition in definitions_in([part]))]
+            if sum(failing) > fails and any(isinstance(inner, Negative) for body in bodies for inner in body.walk()):
+                return True
+    return False
 
 
 def _mentions(expr: Expr, term: Term) -> bool:

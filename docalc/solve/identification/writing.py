@@ -142,25 +142,28 @@ class Writer:
         """
         parts = _in_print_order(plan)
         stretches: dict[Plan, list[Chain]] = {part: [] for part in parts}
-        before = plan.given
+        terms = {part: scope.term(part.y, part.do, part.given) for part in parts}
+        joint = scope.term(plan.y, plan.do, plan.given)
+        # The sets grow stretch by stretch, since to build each anew would take most of the time.
+        before, earlier, earlier_set = plan.given, joint.given, scope.term(0, plan.given, 0).do
+        own_set = {part: scope.term(0, part.y | part.given, 0).do for part in parts}
         while remaining := plan.y & ~before:
             part = next(part for part in parts if part.y & first(remaining))
             stretch = part.y & remaining & ~self.graph.descendants(remaining & ~part.y, ~plan.do)
-            own, others = before & (part.y | part.given), before & ~(part.y | part.given)
-            chain = Chain(scope.term(stretch, plan.do, before))
-            chain.then(Rule.TWO, scope.term(stretch, plan.do | others, own))
-            for do in (plan.do | others | part.do, part.do):
-                chain.then(Rule.THREE, scope.term(stretch, do, own))
+            outcomes, own = frozenset(scope.of(stretch)), earlier & (terms[part].outcomes | terms[part].given)
+            held = joint.do | earlier_set - own_set[part]
+            chain = Chain(Term(outcomes, earlier, joint.do)).then(Rule.TWO, Term(outcomes, own, held))
+            for do in (held | terms[part].do, terms[part].do):
+                chain.then(Rule.THREE, Term(outcomes, own, do))
             stretches[part].append(chain)
-            before |= stretch
-        every = [chain for part in parts for chain in stretches[part]]
-        whole = Chain(scope.term(plan.y, plan.do, plan.given)).then(Rule.CHAIN, product(chain.start for chain in every))
-        joins = [
-            Chain(product(chain.end for chain in stretches[part])).then(
-                Rule.CHAIN, scope.term(part.y, part.do, part.given)
+            before, earlier, earlier_set = (
+                before | stretch,
+                earlier | outcomes,
+                earlier_set | scope.term(0, stretch, 0).do,
             )
-            for part in parts
-        ]
+        every = [chain for part in parts for chain in stretches[part]]
+        whole = Chain(joint).then(Rule.CHAIN, product(chain.start for chain in every))
+        joins = [Chain(product(chain.end for chain in stretches[part])).then(Rule.CHAIN, terms[part]) for part in parts]
         return whole.extend(in_children(_PRODUCT, every)).extend(in_children(_PRODUCT, joins))
 
     def _own_scope(self, plan: Plan) -> Scope:
