@@ -18,6 +18,7 @@ import pytest
 import docalc as dc
 from benchmarks.shapes import nested_napkins
 from docalc.display import Displayable
+from docalc.io.json.replay import Replay
 from docalc.io.views import chains, layout
 from docalc.io.views.pictures import draw
 from docalc.io.views.report import html_report
@@ -64,7 +65,7 @@ def results():
     unidentified += [dc.identify(BOW, "P(y|do(x))", given=[source]) for source in ("P(X,Y)", "P(X)")]
     return [
         *(FRONT_DOOR, FRONT_DOOR.twin("X"), draw(BOW), table, dc.Model.random(BOW), NoRefutation(1, 1)),
-        *(effect, effect.formula, effect.proof, failure.counterexample()),
+        *(effect, effect.formula, effect.proof, Replay(effect.proof), failure.counterexample()),
         Refutation(BOW, effect.query, dc.Model.random(BOW), (effect.query, effect.formula), (0, 1)),
         *unidentified,
         *(result.witness for result in unidentified),

@@ -82,7 +82,7 @@ class Estimate(Displayable):
     def __str__(self) -> str:
         arbitrary = joined(self.identification.arbitrary, ", ")
         lines = [f"Formula: {self.formula}" + (f"   averaged over {arbitrary}" if arbitrary else "")]
-        return "\n".join([self._answer(), *lines, f"Method: {self.identification.method}", *self._notes()])
+        return "\n".join([self._answer(), *lines, f"Method: {self.identification.method}", *self.notes])
 
     __repr__ = __str__
 
@@ -95,7 +95,8 @@ class Estimate(Displayable):
             rows.append([*key, shown(value), *(str(self.intervals.get(key, "none")) for _ in levels)])
         return aligned(rows)
 
-    def _notes(self) -> list[str]:
+    @property
+    def notes(self) -> list[str]:
         several = len(self.rows) > 1
         notes = []
         if sizes := [f"{size:,}" + f" from {source}" * several for source, size in self.rows.items() if size]:

@@ -6,13 +6,14 @@ from dataclasses import dataclass
 
 from docalc.calculus.kernel import Verdict
 from docalc.calculus.proof import Proof
+from docalc.display import Displayable
 from docalc.errors import listing
 
 _SHOWN = 5
 
 
 @dataclass(frozen=True)
-class Replay:
+class Replay(Displayable):
     """What the kernel alone says of a proof: what it shows, in which graph and on what terms, or where it fails."""
 
     proof: Proof

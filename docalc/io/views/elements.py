@@ -8,10 +8,11 @@ from dataclasses import replace
 from functools import lru_cache
 from html import escape
 from itertools import islice
-from typing import Final
+from typing import Any, Final
 
 from latex2mathml.converter import convert
 
+from docalc.data.evaluation import shown
 from docalc.graph.variables import Event, Setting, Symbol, label
 from docalc.io.views.layout import INSTALL, can_draw
 from docalc.io.views.pictures import Picture
@@ -143,6 +144,31 @@ def math(*parts: Expr | Claim | str) -> Html:
     """One formula, with its definitions."""
     printer = Mathematics([part for part in parts if isinstance(part, Expr)])
     return html(printer.show(*parts), printer.where())
+
+
+def number(value: Any) -> Html:
+    """A number in bold, or a sympy formula of probabilities as mathematics."""
+    if not hasattr(value, "free_symbols") or value.is_number or value.free_symbols:
+        return tag("b", shown(value))
+    from sympy.printing.latex import LatexPrinter as SympyPrinter
+
+    printer = Mathematics([])
+
+    class Stacking(SympyPrinter):  # type: ignore[misc]
+        """MathML does not wrap inside brackets, so the arguments of max and min stand one below another."""
+
+        printmethod = None
+
+        def _print_Probability(self, probability: Any) -> str:
+            return printer.formula(probability.term)
+
+        def _print_Max(self, extreme: Any) -> str:
+            rows = r" \\ ".join(sorted(map(self._print, extreme.args), key=lambda row: (len(row), row)))
+            return rf"\{type(extreme).__name__.lower()}\left\{{\begin{{array}}{{l}}{rows}\end{{array}}\right\}}"
+
+        _print_Min = _print_Max
+
+    return printer.show(Stacking().doprint(value))
 
 
 def _pieces(latex: str) -> Iterator[str]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from contextlib import suppress
 from functools import singledispatch
 from importlib.resources import files
-from itertools import islice
+from itertools import chain, islice
 from typing import Final
 
 from docalc.calculus.proof import Proof
@@ -15,8 +15,9 @@ from docalc.errors import DocalcError
 from docalc.graph.graph import Graph
 from docalc.graph.separation import Path, Separation
 from docalc.graph.variables import joined
+from docalc.io.json.replay import Replay
 from docalc.io.views.chains import checked_step, checked_steps, proof_steps, verdict
-from docalc.io.views.elements import Html, figure, folded, html, math, notes, section, table, tag, verbatim
+from docalc.io.views.elements import Html, figure, folded, html, math, notes, number, section, table, tag, verbatim
 from docalc.io.views.layout import can_draw
 from docalc.io.views.pictures import Picture
 from docalc.io.views.scene import hedge_in, scene_of
@@ -98,7 +99,7 @@ def _given(result: Identification) -> Html:
 
 
 @answer.register
-def _(thing: Proof | Derivation) -> Html:
+def _(thing: Proof | Derivation | Replay) -> Html:
     proof = thing if isinstance(thing, Proof) else thing.proof
     headline = tag("div.formula", verdict("valid" if proof.holds else "invalid"), math(proof.start, " = ", proof.end))
     return html(headline, proof_steps(proof))
@@ -132,7 +133,7 @@ def _(result: Estimate) -> Html:
     else:
         interval = [tag("span.note", f" {level} {result.interval}") for level in levels]
         headline = tag("div.formula", math(result.query), " = ", tag("b", shown(result.value)), *interval)
-    return html(headline, notes(result._notes()), answer(result.identification))
+    return html(headline, notes(result.notes), answer(result.identification))
 
 
 @answer.register
@@ -143,19 +144,45 @@ def _(values: ValueTable) -> Html:
 
 @answer.register
 def _(result: Bounds) -> Html:
-    lower, upper = (tag("b", shown(end)) for end in (result.lower, result.upper))
-    query = math(result.query)
-    span = html(query, " = ", lower) if lower == upper else html(lower, " ≤ ", query, " ≤ ", upper)
-    word = "identified" if result.identification else "sharp" if result.sharp else "not known to be sharp"
+    (lower, upper), query = _ends(result), math(result.query)
+    if result.lower == result.upper:
+        span = html(query, " = ", lower)
+    elif isinstance(result.lower, float):
+        span = html(lower, " ≤ ", query, " ≤ ", upper)
+    else:
+        span = html(query, table(["", "Bound"], [["≥", lower], ["≤", upper]]))
     interval = [f"{100 * result.interval.level:g}% interval {result.interval}"] if result.interval else []
-    assumed = [html("Assuming ", math(claim)) for claim in result.assumptions]
-    return html(tag("div.formula", verdict(word), span), notes([*assumed, *interval, *result.notes]))
+    return html(tag("div.formula", _sharpness(result), span), _assumed(result), notes([*interval, *result.notes]))
 
 
 @answer.register
 def _(result: BoundsTable) -> Html:
-    rows = [[*key, answer(bounds)] for key, bounds in result.items()]
-    return table([*result.symbols, "bounds"], rows + [[*key, "undefined"] for key in result.undefined])
+    levels = [f"{100 * cell.interval.level:g}% interval" for cell in result.values() if cell.interval][:1]
+    rows = chain(
+        (
+            [*key, math(cell.query), *_ends(cell), _sharpness(cell), *(cell.interval or "none" for _ in levels)]
+            for key, cell in result.items()
+        ),
+        ([*key, f"undefined: {why}"] for key, why in result.undefined.items()),
+    )
+    remarks = notes(dict.fromkeys(note for cell in result.values() for note in cell.notes))
+    grid = table([*result.symbols, "query", "lower", "upper", "", *levels], rows)
+    return html(grid, *map(_assumed, islice(result.values(), 1)), remarks)
+
+
+def _ends(result: Bounds) -> tuple[Html, Html]:
+    """An identified formula may have sums and definitions, which read better as docalc writes them."""
+    if (found := result.identification) and found.formula is not None and not isinstance(result.lower, float):
+        return (formula := math(found.formula)), formula
+    return number(result.lower), number(result.upper)
+
+
+def _sharpness(result: Bounds) -> Html:
+    return verdict("identified" if result.identification else "sharp" if result.sharp else "not known to be sharp")
+
+
+def _assumed(result: Bounds) -> Html:
+    return notes(html("Assuming ", math(claim)) for claim in result.assumptions)
 
 
 @answer.register
@@ -205,7 +232,7 @@ def _(check: AdjustmentCheck) -> Html:
 
 @answer.register(Listing)
 def _(listing: Listing[object]) -> Html:
-    rows = ([math(item) if isinstance(item, Independence) else listing._line(item)] for item in listing)
+    rows = ([math(item) if isinstance(item, Independence) else listing.line(item)] for item in listing)
     return html(table([listing.heading], rows, most=SHOWN) or tag("p", listing.absence), notes(listing.notes))
 
 
@@ -221,14 +248,21 @@ def _evidence(thing: object) -> Html:
         case Bounds(identification=Identification() as found):
             return html(answer(found), _evidence(found))
         case Bounds():
-            return _certificates(thing)
-        case BoundsTable():
-            return html(*(folded(f"For {cell.query}", _evidence(cell)) for cell in islice(thing.values(), _EXPLAINED)))
-        case Verification(graph=graph) | Proof(graph=graph):
-            return html(section("Graph", figure(scene_of(graph))), _graph_text(graph))
+            return html(section("Evidence", _certificates(thing)), _graph(thing.graph))
+        case BoundsTable() if cells := list(islice(thing.values(), _EXPLAINED)):
+            if cells[0].identification:
+                return _evidence(cells[0])
+            reasons = (folded(f"For {cell.query}", _certificates(cell)) for cell in cells)
+            return html(section("Evidence", *reasons), _graph(cells[0].graph))
+        case Verification(graph=graph) | Proof(graph=graph) | Replay(proof=Proof(graph=graph)):
+            return _graph(graph)
         case IndependenceResult(graph=graph):
             return _graph_text(graph)
     return Html()
+
+
+def _graph(graph: Graph) -> Html:
+    return html(section("Graph", figure(scene_of(graph))), _graph_text(graph))
 
 
 def _graph_text(graph: Graph) -> Html:
@@ -253,7 +287,6 @@ def _certificates(result: Bounds) -> Html:
     ]
     with suppress(DocalcError):
         if models := result.models:
-            parts.insert(0, figure(scene_of(models[0].graph)))
             for end, model in zip(("lower", "upper"), models, strict=True):
                 parts.append(folded(f"A model that attains the {end} bound", verbatim(model)))
-    return section("Evidence", *parts)
+    return html(*parts)

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import os
 from collections import Counter
 from collections.abc import Mapping
-from functools import lru_cache
+from contextlib import suppress
+from functools import cache, lru_cache
 from importlib.util import find_spec
 from itertools import combinations, pairwise
 from math import ceil, hypot, sqrt
@@ -53,9 +55,21 @@ def can_draw() -> bool:
 def graphviz(dot: str) -> Any:
     if not can_draw():
         raise DocalcError(f"{INSTALL}. DOT and TikZ need nothing more.")
+    return _started()(string=dot)
+
+
+@cache
+def _started() -> Any:
+    """Graphviz, with its fonts loaded. Its own Fontconfig writes warnings on a newer system's settings to stderr."""
     from pygraphviz import AGraph
 
-    return AGraph(string=dot)
+    with suppress(OSError), open(os.dup(2), "wb") as errors, open(os.devnull, "wb") as nowhere:
+        try:
+            os.dup2(nowhere.fileno(), 2)
+            AGraph(string="digraph { a }").layout("dot")
+        finally:
+            os.dup2(errors.fileno(), 2)
+    return AGraph
 
 
 def layout_of(scene: Scene) -> Layout:

@@ -25,6 +25,12 @@ FORMATS: Final = ("svg", "png", "pdf", "dot", "tikz", "tex")
 _INK, _ACCENT, _FAINT, _SHADE, _TINT = "#1f2933", "#c2410c", "#a8b0b9", "#d5dae0", "#e3eefc"
 _ARROWHEAD: Final = 9
 _LONGEST_SIDE: Final = 8000
+# Formulas use look-alikes for these, which MathJax also knows. A TikZ picture is for TeX alone.
+_TEX_GLYPHS: Final = {
+    markup.escape("^"): r"\text{\ttfamily\char94}",
+    markup.escape("~"): r"\text{\ttfamily\char126}",
+    '"': r"{\ttfamily\char34}",
+}
 _UNPRINTABLE: Final = re.compile("[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
@@ -169,7 +175,10 @@ class Picture(Displayable):
         begin = (
             "% Needs \\usepackage{amsmath,tikz}\n\\begin{tikzpicture}[x=0.75pt, y=0.75pt, >=stealth, align=center]\n"
         )
-        return begin + "".join(f"  {line}\n" for line in lines) + "\\end{tikzpicture}\n"
+        body = "".join(f"  {line}\n" for line in lines)
+        for escaped, glyph in _TEX_GLYPHS.items():
+            body = body.replace(escaped, glyph)
+        return begin + body + "\\end{tikzpicture}\n"
 
 
 def _pair(point: complex) -> str:

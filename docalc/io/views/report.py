@@ -11,6 +11,7 @@ _HEAD = Html(
 _QUESTIONS = {
     "Identification": "Can it be identified?",
     "Verification": "Is the derivation valid?",
+    "Replay": "Is the proof valid?",
     "CheckedStep": "Are the two sides equal?",
     "IndependenceResult": "Does the independence hold?",
     "Estimate": "What is its value?",

@@ -134,6 +134,7 @@ def _points(numeric: Numeric, estimate: Estimate) -> Callable[[Stated], Bounds]:
             True,
             tuple(question.claims),
             (*relaxations, *remarks),
+            graph=question.whole,
             relaxed=bool(relaxations),
             interval=estimate.intervals.get(key),
             identification=estimate.identification,

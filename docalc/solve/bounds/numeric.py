@@ -78,6 +78,7 @@ class Numeric:
                 *main.relaxations,
                 *remarks,
             ),
+            graph=question.whole,
             relaxed=bool(main.relaxations),
             interval=interval,
             certificates=lower.certificates + upper.certificates,

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from docalc.data.estimation.intervals import Interval
 from docalc.data.evaluation import ValueTable, aligned, shown
 from docalc.display import Displayable
+from docalc.graph.graph import Graph
 from docalc.language.claims import Claim
 from docalc.language.tree import Expr
 
@@ -40,6 +41,7 @@ class Bounds(Displayable):
     certificates: tuple[Certificate, ...] = ()
     """The proofs of the finite numeric bounds, the lower first."""
     attaining: Attaining | None = None
+    graph: Graph = field(kw_only=True)
 
     @cached_property
     def models(self) -> tuple[Model, Model] | None:

@@ -25,7 +25,8 @@ class Symbolic:
         if found.formula is None:
             return next(question.answers(lambda stage: self._on(stage, values)))
         value = found.formula.substitute(values).to_sympy()
-        return Bounds(found.query.substitute(values), value, value, True, tuple(question.claims), identification=found)
+        query = found.query.substitute(values)
+        return Bounds(query, value, value, True, tuple(question.claims), identification=found, graph=question.whole)
 
     def _on(self, stage: Stage, values: Stated) -> Bounds:
         question, graph = self._question, self._question.pooled(stage.graph)
@@ -39,4 +40,5 @@ class Symbolic:
         doubt = question.doubt(stage, problem, nodes) or (None if exact else "the program's matrix depends on the data")
         sharp = not doubt or lower == upper
         notes = question.notes(None if sharp else doubt, unused)
-        return Bounds(question.query.substitute(values), lower, upper, sharp, tuple(question.claims), notes)
+        query = question.query.substitute(values)
+        return Bounds(query, lower, upper, sharp, tuple(question.claims), notes, graph=question.whole)

@@ -106,7 +106,7 @@ class AdjustmentSets(Listing[AdjustmentSet]):
     def heading(self) -> str:
         return f"{'Minimal' if self.minimal else 'All'} adjustment sets for {self.effect}"
 
-    def _line(self, item: AdjustmentSet) -> str:
+    def line(self, item: AdjustmentSet) -> str:
         return str(item) if item else "The empty set suffices."
 
     @property

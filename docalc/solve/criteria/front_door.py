@@ -78,7 +78,7 @@ class FrontDoorSets(Listing[FrontDoorSet]):
     def heading(self) -> str:
         return f"{'Minimal' if self.minimal else 'All'} front-door sets for {self.effect}"
 
-    def _line(self, item: FrontDoorSet) -> str:
+    def line(self, item: FrontDoorSet) -> str:
         return str(item) if item else "The empty set suffices: there is no causal path."
 
     @property

@@ -53,12 +53,12 @@ class Listing(Displayable, ABC, Generic[Item]):
 
     def text(self, *, limit: int = SHOWN) -> str:
         found = self.take(limit + 1 if limit >= 0 else limit)
-        lines = [self._line(item) for item in found[:limit]] if found else [self.absence]
+        lines = [self.line(item) for item in found[:limit]] if found else [self.absence]
         if len(found) > limit:
             lines.append(f"Stopped at the limit of {limit:,}; there are more.")
         return "\n".join([f"{self.heading}:", *(f"  {line}" for line in lines), *self.notes])
 
-    def _line(self, item: Item) -> str:
+    def line(self, item: Item) -> str:
         return str(item)
 
     def __str__(self) -> str:

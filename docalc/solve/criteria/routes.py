@@ -169,7 +169,7 @@ class Paths(Listing[MarkedPath]):
         )
         return f"{self._wanted.capitalize()}s from {exposure} to {outcome}" + (f", given {given}" if given else "")
 
-    def _line(self, item: MarkedPath) -> str:
+    def line(self, item: MarkedPath) -> str:
         return f"{item}  ({item.verdict})"
 
     @property
