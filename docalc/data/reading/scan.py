@@ -63,9 +63,14 @@ class LargeText:
         return self._head.sample(column)
 
     def place(self, column: int, cell: Any) -> str:
-        with self._file.layout(self._encoding, self._separator) as (layout, _):
-            wanted = str(cell or "").strip()
-            return next((f"line {line}" for line, row in layout.rows if row[column].strip() == wanted), "")
+        wanted = str(cell or "").strip()
+        with self._file.text(self._encoding) as text:
+            # Other lines are emptied, which keeps their numbers and saves splitting them.
+            lines = (line if wanted in line or '"' in line else "" for line in text)
+            for line, row in split_lines(lines, self._separator, self._file.name):
+                if len(row) > column and row[column].strip() == wanted and line > self._above and not is_blank(row):
+                    return f"line {line}"
+        return ""
 
     def summary_marks(self, columns: Sequence[int]) -> dict[int, str]:
         if self._distinct_lines is not None:
