@@ -1,5 +1,6 @@
 """Bounds from tables, against the textbook program and the true values of random models."""
 
+import itertools
 import math
 import pickle
 import random
@@ -196,6 +197,13 @@ def test_hidden_nodes_carry_the_models(text):
     result = dc.bounds(graph, "PNS(X,Y)", table_of(units))
     assert result.sharp and result.lower < result.upper
     assert_evidence(graph, result, units, [joint(graph.observed)])
+
+
+def test_a_long_hidden_chain_carries_the_models():
+    nodes = ["X", *(f"M{k}" for k in range(300)), "Y"]
+    graph = dc.Graph(itertools.pairwise(nodes), [("X", "Y")])
+    result = dc.bounds(graph, "P(Y=1|do(X=1))", two_by_two(40, 20, 10, 30))
+    assert [model.probability(result.query) for model in result.models] == pytest.approx((0.3, 0.9))
 
 
 def test_a_single_value_has_models_that_meet_the_assumptions_and_every_source():
@@ -396,6 +404,12 @@ def test_thin_strata_that_break_an_inequality_by_chance_do_not_pinch_the_bounds(
     results = [dc.bounds(graph, "ATE(X,Y)", model.sample(60, seed=seed)) for seed in range(6)]
     coarsened = [result for result in results if "inequality by chance" in str(result)]
     assert coarsened and all(result.lower < truth < result.upper for result in coarsened)
+
+
+def test_an_instrument_is_kept_when_covariates_must_go():
+    graph = dc.Graph.parse("Z -> X -> Y; X <-> Y; " + "; ".join(f"C{k} -> X; C{k} -> Y" for k in range(6)))
+    notes = dc.bounds(graph, "ATE(X,Y)", dc.Model.random(graph).sample(2_000)).notes
+    assert "had to be left out" in notes[0] and "Z" not in notes[0]
 
 
 def test_an_interval_covers_the_range_and_is_seeded():

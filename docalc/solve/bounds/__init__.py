@@ -1,14 +1,14 @@
 """Bounds on what the data do not identify.
 
 1. A `question` finds the nodes that it needs, and coarser graphs for when those are too many (`reduction`).
-2. Its `sources` give cells, which are counted (`tables`) or symbols (`symbolic`). With them the query and the
+2. Its `sources` give cells, which are counted (`tables`) or symbols. With them the query and the
    assumptions become a `problem`: `polynomials` in the probabilities of response patterns. `events` expands each
    probability, `factors` puts in those that the data give, and `quotients` does the query's arithmetic.
 3. A `diagram` holds every distribution of the patterns as a flow.
 4. With counts, `numeric` tries the `forms` of the linear `program` over those flows. `ends` finds and certifies its
    range by HiGHS (`simplex`), after `fitting` if the data fit no model. On request, the optimal flows become models
    (`attaining`) of the user's graph (`lifting`).
-5. With symbols, `formulas` lists the `vertices` of the dual program.
+5. Without counts, `symbolic` has `formulas` list the `vertices` of the dual program.
 
 Either way the answer is a `result`.
 """
@@ -31,7 +31,7 @@ from docalc.language.claims import Claim
 from docalc.language.parser import parse, parse_claim
 from docalc.language.tree import ZERO, Expr, Term
 from docalc.solve.bounds.attaining import Attaining
-from docalc.solve.bounds.numeric import Numeric
+from docalc.solve.bounds.numeric import Numeric, dropped_rows
 from docalc.solve.bounds.problem import choices
 from docalc.solve.bounds.question import Question
 from docalc.solve.bounds.quotients import Stated, UndefinedError
@@ -123,7 +123,7 @@ def _points(numeric: Numeric, estimate: Estimate) -> Callable[[Stated], Bounds]:
     if question.claims:
         with suppress(LimitError):
             relaxations = numeric.finest(ZERO).relaxations
-    remarks = [f"No interval: {estimate.no_interval}."] * bool(estimate.no_interval)
+    remarks = [f"No interval: {estimate.no_interval}."] * bool(estimate.no_interval) + dropped_rows(estimate.dropped)
 
     def point(values: Stated) -> Bounds:
         key = tuple(values[symbol] for symbol in estimate.values.symbols)

@@ -88,14 +88,14 @@ class Solver:
         self._sensitivity = above / below
         self._fitter: Fitter | None = None
 
-    def range(self, weights: Array, *, relax: bool) -> Range | None:
+    def range(self, weights: Array, *, relax: bool, may_pinch: bool = True) -> Range | None:
         """None if the denominator is zero in every model."""
         moved = 0.0
         if not np.isfinite(weights).all():
             return None
         if (ends := self._ends(weights)) is None:
             self._fitter = self._fitter or Fitter(self.program, self._simplex)
-            weights, moved = self._fitter.fitted(weights, relax=relax)
+            weights, moved = self._fitter.fitted(weights, relax=relax, may_pinch=may_pinch)
             ends = self._ends(weights)
         if ends is None:
             if is_constant(self.program.polynomials[DENOMINATOR]):
@@ -109,7 +109,7 @@ class Solver:
                 f"Rounding could move these bounds by {error:.2g}: the query rests on probabilities, or differences, "
                 "that are too small for the solver. Condition on commoner events, or pool rare values."
             )
-        if upper.value - lower.value < 1e-14 * self._unit + 1e-12 * abs(lower.value) < np.inf:
+        if upper.value - lower.value < 1e-12 * (self._unit + abs(lower.value)) < np.inf:
             upper = upper._replace(value=lower.value)
         is_rounding = moved <= ROUNDING and moved * self._sensitivity <= ROUNDING * max(1, abs(upper.value))
         return Range(lower, upper, 0.0 if is_rounding else float(moved), weights)
@@ -132,7 +132,7 @@ class Solver:
         if not found:
             return None
         least, point, _ = min((optimum for optimum, _ in found), key=lambda optimum: optimum.value)
-        bound = 0.0 if abs(least) < 1e-15 else side * least
+        bound = 0.0 if -1e-15 < least < 1e-12 else side * least
         if np.isinf(bound):
             return End(bound, (), None, 0.0)
         proofs = tuple(

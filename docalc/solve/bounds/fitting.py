@@ -21,6 +21,10 @@ RELAX_ADVICE = "To bound the query for the nearest data that do fit, pass relax=
 _STANDARD_ERRORS = 5
 
 
+class PinchedError(Exception):
+    """The nearest fit is further away than the equalities alone would put it, which pinches the bounds together."""
+
+
 class Fitter:
     """Moves the constants of a program's constraints as little as makes it solvable.
 
@@ -54,25 +58,19 @@ class Fitter:
         matrix = self._program.matrix(weights)
         return matrix._replace(values=matrix.values * (matrix.rows >= FIRST_CONSTRAINT))
 
-    def fitted(self, weights: Array, *, relax: bool) -> tuple[Array, float]:
+    def fitted(self, weights: Array, *, relax: bool, may_pinch: bool) -> tuple[Array, float]:
         """The new weights, and the largest move."""
         program, weights, largest = self._program, weights.copy(), 0.0
         # Products repeat the linear equations with no room to move, so those are fitted first.
         for sums in [self._linear] if program.is_linear else [self._linear, self._every]:
             matrix = self._matrix(weights)
-            if (moves := self._moves(matrix, sums, relax)) is None:
+            if (moves := self._moves(matrix, sums, relax, may_pinch or sums is self._every)) is None:
                 raise self._contradiction(matrix, sums, relax)
             weights[self._constants] += moves
             largest = max(largest, np.abs(moves).max(initial=0))
         return weights, largest
 
-    def breaks_inequality(self, weights: Array) -> bool:
-        """Whether the nearest fit is further away than the linear equalities alone would put it."""
-        matrix = self._matrix(weights)
-        moves, signed = (self._nearest(matrix, self._linear, least_flow=least) for least in (0, -np.inf))
-        return moves is not None and signed is not None and (abs(moves) - abs(signed)) @ self._prices > ROUNDING
-
-    def _moves(self, matrix: Matrix, sums: Array, relax: bool) -> Array | None:
+    def _moves(self, matrix: Matrix, sums: Array, relax: bool, may_pinch: bool = True) -> Array | None:
         """None if they are more than chance explains."""
         moves = self._nearest(matrix, sums)
         if relax or moves is None or np.abs(moves).max(initial=0) <= ROUNDING:
@@ -81,7 +79,10 @@ class Fitter:
         signed = self._nearest(matrix, sums, least_flow=-np.inf)
         equalities_hold = signed is not None and np.abs(signed).max() <= ROUNDING
         allowance = self._for_inequalities if equalities_hold else self._for_equalities
-        return moves if (np.abs(moves) <= allowance).all() else self._nearest(matrix, sums, most_move=allowance)
+        allowed = moves if (np.abs(moves) <= allowance).all() else self._nearest(matrix, sums, most_move=allowance)
+        if may_pinch or allowed is None or signed is None or (abs(moves) - abs(signed)) @ self._prices <= ROUNDING:
+            return allowed
+        raise PinchedError
 
     def _nearest(
         self, matrix: Matrix, sums: Array, *, least_flow: float = 0.0, most_move: Array | float = np.inf

@@ -101,6 +101,7 @@ def _by_weight(objective: dict[Pattern, Weight]) -> dict[Weight, dict[Pattern, F
     """The objective as a sum of positive weights, each times a combination of patterns that holds no data."""
     parts: dict[Weight, dict[Pattern, Fraction]] = {}
     for pattern, weight in objective.items():
+        STEPS.check(200 * _length(weight, {}), _ADVICE)
         whole = sympy.factor_terms(weight)
         for summand in [whole] if whole.is_positive or whole.is_negative else sympy.Add.make_args(whole.expand()):
             if not (summand.is_positive or summand.is_negative):
@@ -110,6 +111,13 @@ def _by_weight(objective: dict[Pattern, Weight]) -> dict[Weight, dict[Pattern, F
             costs = parts.setdefault(rest, {})
             costs[pattern] = costs.get(pattern, 0) + Fraction(times.p, times.q)
     return parts
+
+
+def _length(weight: Weight, known: dict[int, int]) -> int:
+    """The size of the weight when written out. A chain of sums shares its parts, and doubles this at each link."""
+    if id(weight) not in known:
+        known[id(weight)] = 1 + sum(_length(part, known) for part in getattr(weight, "args", ()))
+    return known[id(weight)]
 
 
 class _Dual:

@@ -18,19 +18,19 @@ from docalc.language.claims import Claim
 from docalc.language.tree import Expr
 from docalc.solve.bounds.attaining import Attaining
 from docalc.solve.bounds.ends import Range, Solver
-from docalc.solve.bounds.fitting import ROUNDING, Fitter
+from docalc.solve.bounds.fitting import ROUNDING, PinchedError
 from docalc.solve.bounds.forms import Form, Posed
 from docalc.solve.bounds.program import FIRST_CONSTRAINT, Program
 from docalc.solve.bounds.question import Question, Stage
 from docalc.solve.bounds.quotients import UndefinedError
 from docalc.solve.bounds.result import Bounds
-from docalc.solve.bounds.simplex import Simplex
 from docalc.solve.bounds.tables import Counted, Tables
 
 _NOISE = 1e-9
-_LARGEST_BATCH = 250
 _NUMBERS_AT_ONCE = 1 << 22
 """A batch of replicates holds about this many numbers in each of its arrays."""
+_LEAST_BATCH, _UNKNOWNS_AT_ONCE = 20, 20_000
+"""A batch is solved soon enough for a progress bar, and is still worth building the program again for."""
 
 
 class _Solved(NamedTuple):
@@ -42,7 +42,6 @@ class _Solved(NamedTuple):
     range: Range
     relaxations: list[str]
     """Notes on what the tables break."""
-    pinched: bool
 
 
 @dataclass(frozen=True)
@@ -65,8 +64,7 @@ class Numeric:
         is_point = isclose(lower.value, upper.value, rel_tol=1e-12)
         sharp = not doubt or (is_point and not main.relaxations)
         interval, remarks = self._interval(query, below, above)
-        if dropped := sum(study.counts.dropped for study in main.counted.studies):
-            remarks.append(f"Left out for missing cells: {dropped:,} row{'s' * (dropped > 1)}.")
+        remarks += dropped_rows(sum(study.counts.dropped for study in main.counted.studies))
         return Bounds(
             query,
             lower.value,
@@ -87,13 +85,19 @@ class Numeric:
 
     def finest(self, query: Expr) -> _Solved:
         """Fitting a sample that breaks an inequality pinches the bounds together, so fewer strata are tried first."""
-        answers = self.question.answers(lambda stage: self._solved(stage, query, relax=self.relax))
-        first = next(answers)
-        if self.relax or not first.pinched:
+
+        def unpinched(stage: Stage) -> _Solved | None:
+            with suppress(PinchedError):
+                return self._solved(stage, query, relax=self.relax, may_pinch=False)
+            return None
+
+        answers = self.question.answers(unpinched)
+        if first := next(answers):
             return first
-        other = next((solved for solved in answers if not solved.pinched), None)
-        note = "Relaxed: with more nodes in the program, the sample breaks an inequality by chance."
-        return first if other is None else other._replace(relaxations=[*other.relaxations, note])
+        if other := next(filter(None, answers), None):
+            note = "Relaxed: with more nodes in the program, the sample breaks an inequality by chance."
+            return other._replace(relaxations=[*other.relaxations, note])
+        return next(self.question.answers(lambda stage: self._solved(stage, query, relax=False)))
 
     def _tightest(self, query: Expr, main: _Solved) -> tuple[_Solved, _Solved]:
         """A relaxation can forget what consistency alone implies, so each end is also tried on the coarsest graph."""
@@ -115,7 +119,7 @@ class Numeric:
         lower, upper = (solved.program.flows(end.point) for end in solved.range[:2] if end.point is not None)
         return Attaining(self.question, self.tables, query, reduced, settled, (lower, upper))
 
-    def _solved(self, stage: Stage, query: Expr, *, relax: bool) -> _Solved:
+    def _solved(self, stage: Stage, query: Expr, *, relax: bool, may_pinch: bool = True) -> _Solved:
         """In the first form that is within the limits."""
         counted = Counted(self.question.pooled(stage.graph), self.tables)
         broken = counted.broken_independences(stage.graph, relax=relax)
@@ -125,15 +129,14 @@ class Numeric:
 
         def in_form(form: Form) -> _Solved:
             program = posed.program(form)
-            found, pinched, strained = Solver(program).range(program.weights[:, 0], relax=relax), False, []
+            found, strained = Solver(program).range(program.weights[:, 0], relax=relax, may_pinch=may_pinch), []
             if found and (moved := found.moved):
-                pinched = not relax and Fitter(program, Simplex()).breaks_inequality(program.weights[:, 0])
                 program = posed.refitted(_facts(program, found.weights[:, None])[:, 0].tolist()).program(form)
                 if found := Solver(program).range(program.weights[:, 0], relax=True):
                     strained = _strains(program, found, max(moved, found.moved), self.question.claims)
             if found is None:
                 raise UndefinedError.of(query)
-            return _Solved(stage, counted, posed, form, program, found, notes + strained, pinched)
+            return _Solved(stage, counted, posed, form, program, found, notes + strained)
 
         *tighter, last = posed.forms
         for form in tighter:
@@ -146,7 +149,7 @@ class Numeric:
         counted = solved.counted
         cells = sum(len(study.counts.weights) for study in counted.studies)
         numbers = max(cells, counted.steps, solved.posed.problem.steps, len(solved.program.weights))
-        at_once = min(_LARGEST_BATCH, max(1, _NUMBERS_AT_ONCE // numbers))
+        at_once = max(1, min(_NUMBERS_AT_ONCE // numbers, _LEAST_BATCH + _UNKNOWNS_AT_ONCE // solved.program.width))
         ends = np.full((self.replicates, 2), np.nan)
         batches = intervals.resamples(counted.studies, self.replicates, seed=self.seed, at_once=at_once)
         for number, drawn in enumerate(batches):
@@ -174,6 +177,10 @@ class Numeric:
         least, most = (np.inf * end if abs(end) > 1e200 else end for end in (lower.lower, upper.upper))
         notes = [f"{lower.undefined:,} replicates left the query undefined and were set aside."] * bool(lower.undefined)
         return lower._replace(lower=least, upper=most), notes
+
+
+def dropped_rows(count: int) -> list[str]:
+    return [f"Left out for missing cells: {count:,} row{'s' * (count > 1)}."] * bool(count)
 
 
 def _ranges(program: Program, replicates: int) -> tuple[Array, Array, bool]:

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from itertools import chain, combinations
+from functools import reduce
+from itertools import combinations
+from operator import and_
 
 from docalc.graph.graph import Graph
-from docalc.graph.masks import Mask, members, neighbours
+from docalc.graph.masks import Mask, last, members, neighbours
 
 _MOST_NODES = 200
 _OTHERS_KEPT = (12, 6, 4, 3, 2, 1, 0)
@@ -30,7 +32,8 @@ def subsets(graph: Graph, named: Mask, whole: Mask) -> Iterator[Mask]:
     seen = frontier = named
     while frontier and len(others) < max(_OTHERS_KEPT):
         frontier = (neighbours(graph.parents, frontier) | neighbours(graph.siblings, frontier)) & whole & ~seen
-        others += reversed(members(frontier))
+        # An instrument, which points at fewer of the named nodes, narrows bounds more than one confounder of many.
+        others += sorted(members(frontier), key=lambda other: ((graph.children[other] & named).bit_count(), -other))
         seen |= frontier
     for count in sorted({min(count, len(others)) for count in _OTHERS_KEPT}, reverse=True):
         if (kept := named | sum(1 << position for position in others[:count])) != whole:
@@ -70,11 +73,8 @@ def cover(graph: Graph, hidden: Mask, district: Mask) -> Mask:
 
     Only with one can the district's response types have any joint distribution.
     """
-    if district.bit_count() == 1:
-        return district
-    above = graph.ancestors(district, hidden)
-    arcs = (1 << p | 1 << other for p in members(above) for other in members(graph.siblings[p] & above))
-    for cause in chain((1 << position for position in members(above & hidden)), arcs):
-        if not district & ~(cause | neighbours(graph.children, graph.descendants(cause & hidden, hidden))):
-            return cause
-    return 0
+    reaching = [graph.ancestors(1 << position, hidden) for position in members(district)]
+    if common := reduce(and_, reaching):
+        return last(common)
+    arcs = (1 << end | 1 << other for end in members(reaching[0]) for other in members(graph.siblings[end]))
+    return next((arc for arc in arcs if all(arc & nodes for nodes in reaching)), 0)

@@ -18,6 +18,8 @@ _OPTIONS = {
 _WORTH_PRESOLVING = 400
 _WORTH_INTERIOR_POINTS = 1_500
 _ITERATIONS = 5_000
+_POLISHING = 1_500
+"""After interior points HiGHS may go on by simplex. That takes a few iterations, unless it has stalled."""
 _TOLERANCES = (1e-10, 1e-8)
 """A program that fails is tried again from scratch with more room for rounding."""
 
@@ -84,11 +86,12 @@ class Simplex:
             raise too_hard("a coefficient is out of range")
         # Presolve removes dependent rows, on which a large program stalls. For a small one it costs more than it saves.
         solver.setOptionValue("presolve", "on" if width > _WORTH_PRESOLVING else "off")
-        solver.setOptionValue("simplex_iteration_limit", _ITERATIONS + height)
         if is_warm := purpose in self._bases:
             solver.setBasis(self._bases[purpose])
         for tolerance in _TOLERANCES:
-            solver.setOptionValue("solver", "simplex" if is_warm or width <= _WORTH_INTERIOR_POINTS else "ipm")
+            is_simplex = is_warm or width <= _WORTH_INTERIOR_POINTS
+            solver.setOptionValue("solver", "simplex" if is_simplex else "ipm")
+            solver.setOptionValue("simplex_iteration_limit", _ITERATIONS + height if is_simplex else _POLISHING)
             solver.setOptionValue("primal_feasibility_tolerance", tolerance)
             solver.run()
             if (status := solver.getModelStatus()) == statuses.kOptimal:
