@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from docalc.data.model import Model
-from docalc.errors import QueryError
+from docalc.errors import GraphError, QueryError
 from docalc.graph.graph import Graph
 from docalc.solve.criteria import (
     adjust_for_direct_causes,
@@ -368,6 +368,16 @@ def test_listings_speak_stop_repeat_and_pickle():
     (first,) = huge.take(1)
     assert pickle.loads(pickle.dumps(first)).formula == first.formula
     assert {first} == {frozenset(first)} and "A1" in first and "B1" not in first and first & {"A1", "Q"} == {"A1"}
+
+
+def test_arguments_of_the_wrong_type_are_named():
+    for criterion in (adjustment_sets, paths, testable_implications, truncated_factorisation):
+        with pytest.raises(GraphError, match="Expected a Graph"):
+            criterion("X -> Y")
+    found = paths(Graph.parse("X -> Y"), "X", "Y")
+    assert len(found.take(10**30)) == 1
+    with pytest.raises(QueryError, match="whole number"):
+        found.text(limit=None)
 
 
 def test_marks_are_the_defaults():

@@ -105,5 +105,7 @@ def test_past_the_budget_a_remedy_is_not_called_smallest():
 def test_an_identified_query_needs_none():
     result = remedies(dc.Graph.parse("X -> Y"), "P(y|do(x))")
     assert not list(result) and "needs no remedy" in str(result)
+    with pytest.raises(dc.QueryError, match="whole numbers"):
+        remedies(dc.Graph.parse("X -> Y"), "P(y|do(x))", limit=1.5)
     with pytest.raises(dc.QueryError, match="1 or more"):
         remedies(dc.Graph.parse("X -> Y"), "P(y|do(x))", limit=0)

@@ -130,6 +130,7 @@ def test_refusals_say_why():
     for call, message in [
         (lambda: start.apply(2, "X"), "Y <-> X is open"),
         (lambda: start.apply(4), "rule 1, rule 2"),
+        (lambda: start.apply(None), "no rule None"),
         (lambda: start.apply("chain"), "chain rule"),
         (lambda: start.apply(2, "Q"), "no node Q"),
         (lambda: derive(FRONT_DOOR, "P(y)").apply("total probability"), "several"),

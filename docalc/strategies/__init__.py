@@ -1,4 +1,8 @@
-"""Hypothesis strategies for graphs, models and questions, and searches for the smallest counter-example to a rule."""
+"""Hypothesis strategies for graphs, models and questions, and searches for the smallest counter-example to a rule.
+
+`questions` builds a question from a series of choices. In `generators` Hypothesis makes those choices, and draws graphs
+and models. `trials` puts many questions to each drawn graph, and shrinks the first graph and model that break one.
+"""
 
 from importlib.util import find_spec
 

@@ -1,4 +1,9 @@
-"""The classic graphical criteria, by name: what to adjust for, which path is open, whether there is a front door."""
+"""The classic graphical criteria, by name: what to adjust for, which path is open, whether there is a front door.
+
+Each call first turns its arguments into an `effect`. A criterion (`adjustment`, `optimal`, `front_door`,
+`instrumental`, `implications`, or the paths of `routes`) finds one answer by the separation routine. `subsets` gets all
+the others from that, lazily, as a `listing`. `formulas` writes the textbook formula for a set.
+"""
 
 from docalc.solve.criteria.adjustment import adjustment_sets, check_adjustment
 from docalc.solve.criteria.formulas import adjust_for_direct_causes, truncated_factorisation

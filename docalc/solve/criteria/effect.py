@@ -9,7 +9,7 @@ from typing import Any
 
 from docalc.display import Displayable
 from docalc.errors import QueryError, listing
-from docalc.graph.graph import Graph, Names
+from docalc.graph.graph import Graph, Names, require_graph
 from docalc.graph.masks import Mask, neighbours
 from docalc.graph.separation import Path, Separation
 from docalc.graph.variables import joined, reading_order
@@ -109,7 +109,8 @@ def effect_of(
 
 
 def marked_or_named(graph: Graph, mark: str, names: Names | None, *, hidden_too: bool = False) -> Mask:
-    names = graph.names(graph.marked[mark]) if names is None else names
+    marked = require_graph(graph).marked[mark]
+    names = graph.names(marked) if names is None else names
     if nodes := graph.mask(names) if hidden_too else observed(graph, names):
         return nodes
     raise QueryError(f"There is no {mark}. Name one, or mark it in the graph with [{mark}].")

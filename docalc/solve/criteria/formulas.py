@@ -1,7 +1,7 @@
 """The textbook formulas for P(y|do(x))."""
 
 from docalc.errors import QueryError, listing
-from docalc.graph.graph import Graph, Names
+from docalc.graph.graph import Graph, Names, require_graph
 from docalc.graph.masks import Mask, members, neighbours
 from docalc.graph.variables import Event, Symbol
 from docalc.language.tree import ONE, Expr, product, summed, term
@@ -44,7 +44,7 @@ def truncated_factorisation(graph: Graph, exposure: Names | None = None, outcome
     >>> print(truncated_factorisation(Graph.parse("Z -> X -> Y; Z -> Y"), "X"))
     P(z) P(y|x,z)
     """
-    if outcome is None and not graph.outcome:
+    if outcome is None and not require_graph(graph).outcome:
         outcome = graph.names(graph.measured & ~marked_or_named(graph, "exposure", exposure))
     asked = effect_of(graph, exposure, outcome)
     graph, effects = graph.visible, asked.effects

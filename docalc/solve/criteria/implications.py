@@ -6,7 +6,7 @@ from itertools import islice
 from typing import Final
 
 from docalc.errors import QueryError, suggestion
-from docalc.graph.graph import Graph
+from docalc.graph.graph import Graph, require_graph
 from docalc.graph.masks import Mask, members
 from docalc.graph.separation import reach
 from docalc.graph.variables import Variable
@@ -72,9 +72,9 @@ def testable_implications(graph: Graph, *, kind: str = "pairs") -> Implications:
     >>> [str(claim) for claim in testable_implications(Graph.parse("A -> B -> C; D -> C"))]
     ['A ⫫ D', 'B ⫫ D', 'A ⫫ C | B']
     """
-    if kind not in _HEADINGS:
+    if str(kind) not in _HEADINGS:
         raise QueryError(f"There is no kind of implication '{kind}'. {suggestion(str(kind), _HEADINGS)}")
-    return Implications(graph, kind)
+    return Implications(require_graph(graph), kind)
 
 
 # The name starts with "test", so pytest would collect it from any module that imports it.

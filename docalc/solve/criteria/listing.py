@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from itertools import islice
+from numbers import Integral
 from typing import Final, Generic, TypeVar
 
 from docalc.display import Displayable
@@ -47,12 +47,12 @@ class Listing(Displayable, ABC, Generic[Item]):
 
     def take(self, count: int) -> list[Item]:
         """The first answers, at most `count`."""
-        if count < 0:
-            raise QueryError(f"A limit cannot be negative; got {count}.")
-        return list(islice(self, count))
+        if not isinstance(count, Integral) or count < 0:
+            raise QueryError(f"A limit is a whole number, and cannot be negative; got {count!r}.")
+        return [item for _, item in zip(range(count), self, strict=False)]
 
     def text(self, *, limit: int = SHOWN) -> str:
-        found = self.take(limit + 1 if limit >= 0 else limit)
+        found = self.take(limit + 1 if isinstance(limit, Integral) and limit >= 0 else limit)
         lines = [self.line(item) for item in found[:limit]] if found else [self.absence]
         if len(found) > limit:
             lines.append(f"Stopped at the limit of {limit:,}; there are more.")

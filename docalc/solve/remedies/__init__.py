@@ -7,6 +7,8 @@ confirms.
 
 from __future__ import annotations
 
+from numbers import Integral
+
 from docalc.errors import QueryError
 from docalc.graph.graph import Graph, Names
 from docalc.language.tree import Expr
@@ -36,8 +38,8 @@ def remedies(
     Experiments:
       experiment on X: P(y|do(x))
     """
-    if limit < 1 or budget < 1:
-        raise QueryError(f"The limit and the budget must be 1 or more; got {limit} and {budget}.")
+    if not all(isinstance(number, Integral) and number >= 1 for number in (limit, budget)):
+        raise QueryError(f"The limit and the budget must be whole numbers, 1 or more; got {limit!r} and {budget!r}.")
     asked = identify(graph, query)
     excluded = graph.mask(exclude)
     if asked.status is Status.IDENTIFIED:

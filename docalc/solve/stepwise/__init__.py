@@ -96,7 +96,8 @@ class Derivation(Displayable):
             if refused := [verdict for verdict in self._verdicts(steps) if not verdict.holds]:
                 raise QueryError(f"That application is for another graph or other assumptions: {refused[0].reason}.")
         else:
-            steps = _Search(self, rule, nodes, on).only(None if to is None else parse(to, self.proof.graph)).steps
+            search = _Search(self, _rule_named(rule), nodes, on)
+            steps = search.only(None if to is None else parse(to, self.proof.graph)).steps
         return Derivation(replace(self.proof, steps=self.proof.steps + steps))
 
     def _verdicts(self, steps: Iterable[Step]) -> list[Verdict]:
@@ -118,7 +119,7 @@ def derive(graph: Graph, expr: str | Expr, *, assume: str | Claim | Iterable[str
     <Proof of P(z|do(x)) = P(z|x)>
     """
     start = parse(expr, graph)
-    claims = [assume] if isinstance(assume, str | Claim) else assume
+    claims = [assume] if isinstance(assume, str) or not isinstance(assume, Iterable) else assume
     return Derivation(Proof(graph, start, assumptions=tuple(parse_claim(claim, graph) for claim in claims)))
 
 

@@ -1,7 +1,8 @@
 """Identification from partial sources, for which no complete algorithm is known.
 
-The stages go from the quick to the thorough: a proof that there is no formula, a few large moves back from the
-query, and then every term that the rules derive, first with like nodes treated as one and at last node by node.
+The stages go from the quick to the thorough, and all read the sources through one `catalogue`: a proof that there is no
+formula (`refutation`); a few large moves back from the query (`goals`), among them whole c-factors (`blocks`); and then
+every term that the rules derive (`closure`), first with like nodes treated as one and at last node by node.
 """
 
 from __future__ import annotations
