@@ -7,6 +7,7 @@ from importlib import import_module
 from pathlib import Path
 
 from benchmarks.harness import Options, Row
+from benchmarks.plot import plot
 
 SUPPORT = {"__main__", "harness", "plot"}
 
@@ -29,13 +30,18 @@ def main() -> None:
     parser.add_argument("--quick", action="store_true", help="small sizes only")
     parser.add_argument("--networks", type=Path, help="a folder of edge lists, NAME.txt")
     parser.add_argument("--files", type=Path, help="a folder that holds alarm.bif")
+    parser.add_argument("--plot", type=Path, help="draw the identification times in this SVG file")
     arguments = parser.parse_args()
     print("| Job | Size | docalc | Peers | Lead over the fastest | Note |\n|---|---|---|---|---|---|")
+    rows = []
     with tempfile.TemporaryDirectory() as scratch:
         options = Options(arguments.quick, Path(scratch), arguments.networks, arguments.files)
         for name in arguments.modules:
             for row in import_module(f"benchmarks.{name}").run(options):
                 print(table_line(row), flush=True)
+                rows.append(row)
+    if arguments.plot:
+        plot(rows, arguments.plot)
 
 
 main()
