@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
+from functools import partial
 from typing import Any, Final
 
 import numpy as np
@@ -33,10 +34,11 @@ from docalc.errors import DataError, QueryError, listing
 from docalc.graph.graph import Graph
 from docalc.graph.variables import Event, Symbol, joined, reading_order
 from docalc.language import tree
+from docalc.language.builder import E
 from docalc.language.sources import observational
 from docalc.language.tree import Expr, Term
 from docalc.solve.estimate import Estimate
-from docalc.solve.identify import Identification, identify
+from docalc.solve.identify import Identification, identify, marked_effect
 
 _BATCH_CELLS: Final = 1 << 20
 _USE_BOUNDS: Final = "The data do not determine this: `bounds` gives the range that they allow."
@@ -56,12 +58,21 @@ def evaluate(
 
     `data` is a `Table`, a frame, a path or a `Model`, or else maps source terms to tables. Free symbols give a table
     of values. `exact` gives sympy rationals. `interval=0.95` adds a percentile interval, from so many seeded
-    bootstrap replicates. Each table is read once, and the cost then depends on its distinct rows.
+    bootstrap replicates. Each table is read once, and the cost then depends on its distinct rows. With no query it is
+    the effect of the marked exposure on the outcome: P(outcome|do(exposure)), or the mean of a continuous outcome.
 
     >>> table = Table.read("examples/smoking.csv", weight="n")
     >>> evaluate(Graph.parse("X -> Z -> Y; X <-> Y"), "P(Y=1|do(X=1))", table, exact=True).value
     181/400
     """
+    if query is None:
+        answer = partial(evaluate, graph, data=data, exact=exact, interval=interval, replicates=replicates, seed=seed)
+        try:
+            return answer(marked_effect(graph))
+        except DataError:
+            if not _has_continuous_outcome(graph, data):
+                raise
+        return answer(E(graph.outcome, do=graph.exposure))
     if interval is not None:
         check_request(interval, replicates, seed)
     if isinstance(data, Model):
@@ -90,6 +101,15 @@ def evaluate(
     ends = plan.intervals(empirical, list(estimate.values), interval, replicates, seed)
     reason = None if len(ends) == len(estimate.values) else "most replicates leave a stratum empty"
     return replace(estimate, intervals=ends, no_interval=reason)
+
+
+def _has_continuous_outcome(graph: Graph, data: Any) -> bool:
+    try:
+        if len(graph.outcome) == 1 and not isinstance(data, Model):
+            read_studies(graph, tables_of(graph, data), set(graph.outcome), exact=False)
+    except DataError as error:
+        return " is continuous" in str(error)
+    return False
 
 
 def _identified(found: Identification) -> Identification:
