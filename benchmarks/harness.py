@@ -6,6 +6,7 @@ and `python -m benchmarks [MODULE ...]` runs it. Times are in seconds.
 
 from __future__ import annotations
 
+import multiprocessing
 import random
 import subprocess
 import time
@@ -41,6 +42,18 @@ def best_time(call: Callable[[], object], *, repeats: int = 20, patience: float 
         call()
         times.append(time.process_time() - start)
     return min(times)
+
+
+def capped_time(call: Callable[[], object], *, cap: float = 3.0) -> float:
+    """`best_time` for a peer that may run for minutes. It is stopped at `cap` seconds, which then counts as its time."""
+    context = multiprocessing.get_context("fork")
+    receiver, sender = context.Pipe(duplex=False)
+    child = context.Process(target=lambda: sender.send(best_time(call, repeats=200)))
+    child.start()
+    seconds = receiver.recv() if receiver.poll(cap + 0.25) else cap
+    child.kill()
+    child.join()
+    return float(seconds)
 
 
 def process_time(command: Sequence[str], *, repeats: int = 5) -> float:

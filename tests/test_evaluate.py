@@ -319,3 +319,21 @@ def test_floats_do_not_depend_on_the_hash_seed():
     )
     runs = {subprocess.check_output([sys.executable, "-c", code], env=os.environ | {"PYTHONHASHSEED": s}) for s in "12"}
     assert len(runs) == 1
+
+
+def test_a_variance_lost_to_rounding_gives_no_interval():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"X": rng.integers(2, size=5000), "Y": rng.normal(size=5000)})
+    graph = dc.Graph.parse("X -> Y")
+    assert dc.evaluate(graph, "ATE(X,Y)", frame, interval=0.95).interval
+    shifted = dc.evaluate(graph, "ATE(X,Y)", frame.assign(Y=frame.Y + 1e9), interval=0.95)
+    assert not shifted.intervals and "subtract a constant" in shifted.no_interval
+
+
+@pytest.mark.parametrize("kind", ["bool", "float16"])
+def test_outcomes_of_other_types_are_numbers(kind):
+    frame = pd.DataFrame({"X": [0, 1, 1, 0], "Y": np.array([1, 0, 1, 1], kind)})
+    graph = dc.Graph.parse("X -> Y; X <-> Y")
+    assert float(dc.evaluate(graph, "E[Y|X=1]", frame)) == 0.5
+    found = dc.bounds(graph, "E[Y|do(X=1)]", frame)
+    assert (found.lower, found.upper) == pytest.approx((0.25, 0.75))

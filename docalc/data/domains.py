@@ -31,12 +31,7 @@ class Domains(dict[str, tuple[str, ...]]):
         return labels.index(alike[0])
 
     def numbers(self, node: str) -> list[Fraction]:
-        numbers = []
-        for label in self[node]:
-            if (number := as_number(label)) is None:
-                raise QueryError(f"An expectation needs numbers, but {node} has the value {label!r}.")
-            numbers.append(number)
-        return numbers
+        return [number_of(node, label) for label in self[node]]
 
     def place(self, node: str, value: Value) -> Place:
         """Where a value puts the node's axis: at one position, or along the axis of a symbol."""
@@ -52,6 +47,12 @@ def as_number(label: str) -> Fraction | None:
     with suppress(QueryError):
         return None if "_" in label else magnitude("", TRUTH.get(label.lower(), label))
     return None
+
+
+def number_of(node: str, label: str) -> Fraction:
+    if (number := as_number(label)) is None:
+        raise QueryError(f"An expectation needs numbers, but {node} has the value {label!r}.")
+    return number
 
 
 def same_number(label: str, labels: tuple[str, ...]) -> list[str]:

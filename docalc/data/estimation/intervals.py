@@ -14,6 +14,9 @@ from docalc.data.estimation.studies import Study
 from docalc.data.progress import progress
 from docalc.errors import QueryError
 
+# Below this share of the sum of squares, a variance is lost to rounding.
+_LEAST_SPREAD = 1e-12
+
 
 class Interval(NamedTuple):
     """A percentile interval from `replicates` replicates, less the `undefined` ones, which had no value."""
@@ -60,6 +63,10 @@ def why_no_interval(studies: Sequence[Study]) -> str | None:
             return f"{table} holds probabilities or weights, not counts, so it has no sample size"
         if counts.sample_size >= 2**53:
             return f"{table} counts too many units to draw"
+        if counts.totals is not None and counts.squares is not None:
+            spread = (counts.squares - counts.totals * counts.totals / counts.weights).sum()
+            if spread < _LEAST_SPREAD * counts.squares.sum():
+                return "the outcome hardly varies within a stratum, for its size; subtract a constant from it"
     return None
 
 

@@ -151,7 +151,7 @@ def _sheet(file: File, wanted: str | int | None) -> InMemory:
             book = CalamineWorkbook.from_filelike(stream)
         names, sheets = book.sheet_names, {}
         if wanted is None:
-            sheets = {name: book.get_sheet_by_name(name) for name in names}
+            sheets = {name: book.get_sheet_by_name(name, load_merged_cells=False) for name in names}
             filled = [name for name in names if sheets[name].height > 1]
             used = [name for name in filled if sheets[name].width > 1] or filled or names  # notes take one column
             if len(used) > 1:
@@ -161,7 +161,7 @@ def _sheet(file: File, wanted: str | int | None) -> InMemory:
             wanted = names[wanted]
         elif wanted not in names:
             raise DataError(f"{file.name} has no sheet {wanted}. {suggestion(str(wanted), names)}")
-        sheet = sheets.get(str(wanted)) or book.get_sheet_by_name(str(wanted))
+        sheet = sheets.get(str(wanted)) or book.get_sheet_by_name(str(wanted), load_merged_cells=False)
         limits.CELLS.check((sheet.total_height + 1) * (sheet.total_width + 1), "Save the sheet as CSV.")
         rows = sheet.to_python(skip_empty_area=False)
     except CalamineError as error:

@@ -157,7 +157,11 @@ def _selected(frame: Any, columns: Sequence[int]) -> Any:
         return nw.from_native(native.project(", ".join(f"#{k + 1} AS c{k}" for k in columns)))
     if frame.implementation.is_spark_like():
         return nw.from_native(native.toDF(*(f"c{k}" for k in range(len(names)))).select(*(f"c{k}" for k in columns)))
-    return frame.select(nw.nth(k).alias(f"c{k}") for k in columns)
+    selected = frame.select(nw.nth(k).alias(f"c{k}") for k in columns)
+    if frame.implementation.is_pandas():  # it cannot group by half-precision floats
+        halves = [name for name, kind in selected.to_native().dtypes.items() if kind == np.float16]
+        return nw.from_native(selected.to_native().astype(dict.fromkeys(halves, np.float32))) if halves else selected
+    return selected
 
 
 def _marks(frame: Any, columns: Sequence[int]) -> dict[int, str]:

@@ -11,10 +11,10 @@ from math import prod
 from typing import Final
 
 from docalc import limits
-from docalc.data.domains import Domains
+from docalc.data.domains import Domains, number_of
 from docalc.errors import DataError
 from docalc.graph.variables import Symbol
-from docalc.language.tree import Addition, Expr, Magnitude, Negative, Number, Product, Ratio, Sum, Term, Use, magnitude
+from docalc.language.tree import Addition, Expr, Magnitude, Negative, Number, Product, Ratio, Sum, Term, Use
 from docalc.solve.bounds.polynomials import (
     STEPS,
     Polynomial,
@@ -70,7 +70,7 @@ class Arithmetic:
             case Number(value):
                 return Quotient(constant(self.number(value)), ONE)
             case Magnitude(symbol):
-                return Quotient(constant(self.number(magnitude(symbol.node, values[symbol]))), ONE)
+                return Quotient(constant(self.number(number_of(symbol.node, values[symbol]))), ONE)
             case Sum(symbols, body):
                 bound = sorted(symbols)
                 self._steps += 10 * prod(len(self.domains[symbol.node]) for symbol in bound)
