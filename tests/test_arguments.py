@@ -29,6 +29,8 @@ EDGES = [("X", "Y")]
         lambda: dc.Graph(EDGES, positions={"X": 3}),
         lambda: dc.Graph.parse("T -> Y; T [latent, transport]"),
         lambda: dc.Graph.parse('Y -> S; S [selection, values="in,out"]'),
+        lambda: dc.Graph.parse("X -> Y.\nY -> Z."),
+        lambda: dc.independent(GRAPH, "Y ⫫ X | Z=0, Z=1"),
         lambda: dc.Graph.read(0),
         lambda: dc.Graph.from_adjacency([[0]], 3),
         lambda: GRAPH.twin(3),

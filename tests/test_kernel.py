@@ -65,6 +65,7 @@ REFUSED = [
     (Rule.ONE, BOW, "P(y_x|x',z) = P(y_x|z)"),
     (Rule.ONE, "X -> Y", "P(y|do(x),x') = P(y|do(x))"),
     (Rule.ONE, "X -> Y; Z", "P(y_x,z|y') = P(y_x,z)"),
+    (Rule.ONE, "X -> M -> Y", "P(y_x|m,x') = P(y_x|m)"),
     (Rule.ONE, TRANSPORT, "P(y|T) = P(y)"),
     (Rule.TWO, BOW, "P(y|do(x)) = P(y|x)"),
     (Rule.TWO, "X -> Y", "P(y|do(x)) = P(y|x')"),
@@ -175,6 +176,10 @@ def test_a_failed_rule_gives_its_open_path_and_another_form_is_told_apart():
     verdict = check(*step_of(Rule.TWO, BOW, "P(y|do(x)) = P(y|x)"))
     assert verdict.shaped and str(verdict.separation.path) == "Y <-> X"
     assert not check(*step_of(Rule.THREE, BOW, "P(y|do(x)) = P(y|x)")).shaped
+
+
+def test_a_rule_gives_the_separation_that_it_rests_on():
+    assert check(*step_of(Rule.ONE, "X -> Z -> Y", "P(y|z,x) = P(y|z)")).separation.claim == "Y ⫫ X | Z in the graph"
 
 
 def test_a_bound_prime_may_equal_its_symbol():

@@ -1,7 +1,7 @@
 """The arguments of `Graph`, checked and put in one form."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from typing import Any, Final, TypeVar
 
@@ -19,20 +19,24 @@ _EXAMPLES: Final = {
 }
 
 
+def _is_one_name(given: object) -> bool:
+    """Text is one name, unless it is capitals alone: "XY" lists two."""
+    return isinstance(given, str) and not (given.isalpha() and given.isupper())
+
+
 def pairs(edges: Iterable[tuple[str, str]] | None) -> dict[tuple[str, str], None]:
-    """The distinct edges. A name of two letters must not pass for a pair of nodes."""
+    """The distinct edges. Neither a name of two characters nor a mapping's key may pass for a pair of nodes."""
     with suppress(TypeError, ValueError):
         listed = [] if edges is None else list(edges)
-        if not any(issubclass(kind, str) for kind in set(map(type, listed))):
+        texts = [edge for edge in listed if isinstance(edge, str)]
+        if not (texts and isinstance(edges, Mapping)) and not any(map(_is_one_name, texts)):
             return dict.fromkeys([(a, b) for a, b in listed])
     raise GraphError('Edges are a list of pairs, as in [("X", "Y")]. Graph.parse reads text, such as "X -> Y".')
 
 
 def names(nodes: Iterable[str]) -> Iterable[str]:
-    """Text is one name, unless it is capitals alone: "XYZ" is three."""
     with suppress(TypeError):
-        is_word = isinstance(nodes, str) and not (nodes.isalpha() and nodes.isupper())
-        return dict.fromkeys([str(nodes)] if is_word else nodes)
+        return dict.fromkeys([str(nodes)] if _is_one_name(nodes) else nodes)
     raise GraphError(f"The nodes are a list of names; got {nodes!r}.")
 
 

@@ -172,6 +172,8 @@ class _Reader:
             name = part.value
             if ("-" in name or "+" in name) and not re.fullmatch(r"-[0-9.]+", name):
                 raise self._error(part, f'write "{name}" in quotes if it is one name, or use -> if it is an edge.')
+            if self._notation is OURS and name[-1] == ".":
+                raise self._error(part, f'write "{name}" in quotes if the full stop is part of the name, or remove it.')
             if self._notation is DOT and name.lower() in ("node", "edge", "graph", "digraph", "subgraph", "strict"):
                 raise self._error(part, f'{name} is a keyword of DOT. Write "{name}" in quotes to name a node.')
         elif part.data == "block":

@@ -24,7 +24,7 @@ _NO_DEFINITION = "expected a definition after `where`, such as q1(x,y) = P(y|x).
 
 def read_expression(text: str, graph: Graph) -> Expr:
     formulas = Formulas(graph)
-    # Most queries are one term, and Lark compiles a lexer for each state that it visits.
+    # Most queries are one term, which needs few of the terminals that a first parse has to compile.
     expr = formulas.lone_term(Plain(text, 0)) if re.fullmatch(r"P\([^()#%]*\)", text) else _expression(text, formulas)
     check_symbols(expr.free if graph.domains else (), graph)
     return expr

@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import partial
 
+from docalc.calculus.steps import differ
 from docalc.display import Displayable
 from docalc.errors import QueryError
 from docalc.graph import twin
 from docalc.graph.graph import Graph
 from docalc.graph.separation import Path, Separation
+from docalc.graph.variables import joined
+from docalc.graph.worlds import Worlds
 from docalc.language.claims import Independence
 from docalc.language.parser import parse_claim
 
@@ -71,4 +75,8 @@ def independent(graph: Graph, claim: str | Independence) -> IndependenceResult:
     parsed = parse_claim(claim, graph)
     if not isinstance(parsed, Independence):
         raise QueryError(f"{parsed} is no independence claim. Write one such as Y ⫫ X | Z.")
+    if parsed.stated and Worlds(graph, parsed.stated).contradicts(partial(differ, bound=())):
+        raise QueryError(
+            f"The condition {joined(parsed.stated, ', ')} is impossible: it gives one variable two values."
+        )
     return IndependenceResult(parsed, twin.separation(graph, parsed.left, parsed.right, parsed.given, parsed.stated))
