@@ -67,17 +67,19 @@ def leaps(size: int, how_many: int) -> Iterator[Row]:
     yield slowest("simplify the g-formula", f"{size} nodes", times)
 
 
-def mutations(how_many: int) -> Iterator[Row]:
+def mutations(how_many: int, *, assuming: bool) -> Iterator[Row]:
     sys.path.insert(0, str(ROOT / "tests"))
-    from mutation import outcome
+    import mutation
 
+    outcome = mutation.assumed_outcome if assuming else mutation.outcome
+    job = f"mutation test{' with assumptions' * assuming}, brute force included"
     start = time.process_time()
     found = Counter(outcome(seed)[:3] for seed in range(how_many))
     note = "; ".join(
         f"{str(truth).lower()}, {'cited' if cited else 'uncited'}, {status}: {number}"
         for (truth, cited, status), number in sorted(found.items())
     )
-    yield Row("mutation test, brute force included", f"{how_many:,} steps", time.process_time() - start, note=note)
+    yield Row(job, f"{how_many:,} steps", time.process_time() - start, note=note)
 
 
 def run(options: Options) -> Iterator[Row]:
@@ -88,4 +90,5 @@ def run(options: Options) -> Iterator[Row]:
     for size in (10,) if options.quick else (10, 100, 1000):
         texts = [(result.graph, str(result.proof)) for result in islice(effects(size, max(2, size // 20)), 10)]
         yield slowest("verify a printed proof", f"{size} nodes", [best_time(partial(verify, *t)) for t in texts])
-    yield from mutations(10 if options.quick else MUTANTS)
+    yield from mutations(10 if options.quick else MUTANTS, assuming=False)
+    yield from mutations(10 if options.quick else MUTANTS // 3, assuming=True)

@@ -64,6 +64,10 @@ VALID = [
     (BINARY + BOW, MONOTONE + "PN(X,Y) = (P(Y=1) - P(Y=1|do(X=0))) / P(X=1,Y=1)"),
     (BINARY + "X -> Y", MONOTONE + "PS(X,Y) = (P(Y=1|X=1) - P(Y=1|X=0)) / (1 - P(Y=1|X=0))"),
     (BINARY + "X -> Y", "E[Y|do(x)] = P(Y=1|x)"),
+    (BINARY + BOW, MONOTONE + "PNS(X,Y) = P(Y_{X=1}=1) - P(Y_{X=0}=1) [assumption]"),
+    (BINARY + "X -> Y", "(P(y|x)/(1-P(y|x))) / (P(y|x')/(1-P(y|x'))) = (P(x|y)/(1-P(x|y))) / (P(x|y')/(1-P(x|y')))"),
+    (BACK_DOOR, "assume Z ⫫ X\nP(y|do(x)) = P(y|x)"),
+    (BACK_DOOR, "assume Y ⫫ X | Z\nP(y|do(x)) = P(y)"),
     ('X [values="off,on"]; Y [values="poor,good"]; X -> Y', MONOTONE + "P(Y_{X=on}=poor, Y_{X=off}=good) = 0"),
 ]
 
@@ -88,6 +92,9 @@ FALSE = [
     (MEDIATED, "NDE(X,Y,M) = sum_m (E[Y|X=1,m] - E[Y|X=0,m]) P(m|X=0)"),
     (TRANSPORTED, "P(y|do(x),T) = P(y|do(x))"),
     (CONFOUNDED, "assume Y_x ⫫ X | Z\nP(y|do(x)) = P(y|x)"),
+    (BOW, "assume Y ⫫ X\nP(y|do(x)) = P(y)"),
+    (BOW, "assume Y_{X=0} ⫫ X\nATE(X,Y) = E[Y|X=1] - E[Y|X=0]"),
+    (BINARY + BOW, "assume Y_x ⫫ X\nPN(X,Y) = PNS(X,Y) / P(Y=1|X=1)"),
     (BINARY + "X -> Y", "PNS(X,Y) = P(Y=1|X=1) - P(Y=1|X=0)"),
     (BINARY + BOW, MONOTONE + "PNS(X,Y) = P(Y=1|X=1) - P(Y=1|X=0)"),
     ('X [values="a,b,c"]; ' + BOW, "P(y|do(x)) = P(y|x)"),
@@ -123,8 +130,24 @@ def test_a_counter_model_is_shrunk():
 
 def test_an_assumption_is_not_used_by_composition_or_intersection():
     composed = "assume Y_{X=0} ⫫ X\nassume Y_{X=1} ⫫ X\nP(Y_{X=0}=0,Y_{X=1}=1|X=1) = P(Y_{X=0}=0,Y_{X=1}=1)"
-    assert step_of(BOW, composed).status == "undecided"
+    report = dc.verify(dc.Graph.parse(BOW), composed)
+    assert report.status == "invalid"
+    assert all(mutation.obeys(mutation.ModelUnits(report.steps[0].model), claim) for claim in report.assumptions)
     assert step_of(COMPLETE, "assume A ⫫ B | C\nassume A ⫫ C | B\nP(a|b,c) = P(a)").status == "undecided"
+
+
+def test_the_wald_ratio_is_the_effect_among_compliers():
+    graph = BINARY + 'Z [values="0,1"]; Z -> ' + BOW
+    text = "E[Y_{X=1} - Y_{X=0}|X_{Z=1}=1,X_{Z=0}=0] = (E[Y|Z=1] - E[Y|Z=0]) / (E[X|Z=1] - E[X|Z=0])"
+    step = step_of(graph, "assume monotone(Z,X)\n" + text)
+    assert (step.status, list(map(str, step.provisos))) == ("valid", ["P(X_{Z=0}=0,X_{Z=1}=1)"])
+    assert step_of(graph, text).status == "invalid"
+
+
+def test_a_refusal_to_cancel_is_explained():
+    step = step_of("X; Y", "(P(x) - P(y)) / (P(x) - P(y)) = 1")
+    assert step.status == "undecided"
+    assert "which may be zero" in step.reason
 
 
 def test_dividing_by_an_impossible_event_is_invalid():
@@ -213,6 +236,14 @@ def test_the_budget_ends_in_undecided():
         step_of(graph, text, budget=-1)
 
 
+def test_hard_steps_share_one_budget():
+    graph = "; ".join(f"V{k} -> V{k + 1}" for k in range(120)) + "; V0 <-> V2"
+    text = "P(v120|do(v0)) = sum_{v1,v0'} P(v1|v0) P(v120,v0',v1) / P(v1|v0')\n"
+    first, *_, last = dc.verify(dc.Graph.parse(graph), text * 4, budget=6000).steps
+    assert "the budget of 6,000 ran out" in first.reason
+    assert "the budget of 3,000, all that earlier steps left, ran out" in last.reason
+
+
 def test_equal():
     graph = dc.Graph.parse(CONFOUNDED)
     sides = "P(y|do(x))", dc.parse("sum_z P(y|x,z) P(z)", graph)
@@ -249,3 +280,10 @@ def test_mutations():
     assert {outcome.truth for outcome in outcomes} == {True, False}
     for truth, cited, status, graph, text in outcomes:
         assert status == ("valid" if truth else "invalid") or (truth and cited), f"{text} in {graph}"
+
+
+def test_mutations_with_assumptions_and_declared_values():
+    outcomes = [mutation.assumed_outcome(seed) for seed in range(50)]
+    assert {outcome.truth for outcome in outcomes} == {True, False}
+    for truth, _, status, graph, text in outcomes:
+        assert status == ("valid" if truth else "invalid"), f"{text} in {graph}"

@@ -8,14 +8,14 @@ from functools import partial
 
 from docalc.calculus.proof import Proof
 from docalc.calculus.steps import Refusal
-from docalc.errors import DocalcError, LimitError
+from docalc.errors import LimitError
 from docalc.graph.graph import Graph
 from docalc.language.parser import parse
 from docalc.language.tree import Addition, Expr
 from docalc.solve.chain import Chain
 from docalc.solve.rewrite.bench import DEFAULT_BUDGET, Bench, Budget, Exhausted, checked_budget, linked
 from docalc.solve.rewrite.flat import joint_form
-from docalc.solve.rewrite.normal import written_out
+from docalc.solve.rewrite.normal import identified, written_out
 from docalc.solve.rewrite.shorten import arranged, shortened, size
 from docalc.solve.rewrite.values import values_to_spell, without_last_values
 
@@ -73,22 +73,10 @@ def _detours(graph: Graph, start: Expr) -> Iterator[Callable[[Bench], Chain | No
     if graph.domains and any(isinstance(node, Addition) for node in start.walk()):
         yield from (partial(opened, then=partial(_by_complements, step=step)) for step in (1, -1))
     if size(start)[2]:
-        yield lambda _: _identified(graph, start)
+        yield partial(identified, expr=start)
 
 
 def _by_complements(bench: Bench, expr: Expr, step: int) -> Chain:
     chain = joint_form(bench, expr)
     values = {node: [way[::step] for way in ways] for node, ways in values_to_spell(bench, chain.end).items()}
     return chain.extend(without_last_values(bench, chain.end, values, joint_form))
-
-
-def _identified(graph: Graph, start: Expr) -> Chain | None:
-    """The proof of the identified formula, unless it is so long as to need lemmas."""
-    from docalc.solve.identify import identify
-
-    with suppress(DocalcError):
-        if (proof := identify(graph, start).proof) and not proof.lemmas:
-            chain = Chain(start)
-            chain.steps, chain.end = list(proof.steps), proof.end
-            return chain
-    return None

@@ -14,11 +14,14 @@ from docalc.solve.rewrite.bench import Bench, inside, linked
 from docalc.solve.rewrite.flat import beside, marginal, without
 from docalc.solve.rewrite.terms import conditioned, expansion, pairs
 
+_AT_ONCE = 128
+"""A round that the budget cuts short is lost, so it is kept to so many pieces."""
+
 
 def _on_disjoint_pieces(
     bench: Bench, monomial: Monomial, pieces: Iterator[Monomial], rewrite: Callable[[Bench, Monomial], Chain | None]
 ) -> Chain | None:
-    """Rewrite as many of the pieces as share no factor, all in one round."""
+    """Rewrite pieces that share no factor, all in one round."""
     chains, inner, used = [], bench.inside(monomial.bound), set[int]()
     for piece in pieces:
         factors = list(map(id, piece.above + piece.below))
@@ -26,6 +29,10 @@ def _on_disjoint_pieces(
             used.update(factors)
             chains.append(chain)
             monomial = without(monomial, piece)
+            if len(chains) == _AT_ONCE:
+                break
+    # These steps reorder factors, so replaying each of them compares the whole line.
+    bench.budget.left -= len(monomial.above) * sum(len(chain.steps) for chain in chains) // 8
     return beside(monomial, bench.together(Product(()), chains)) if chains else None
 
 

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from itertools import count
 
 from docalc.calculus.steps import HOLE, Rule
+from docalc.errors import DocalcError
 from docalc.graph.graph import Graph
 from docalc.graph.separation import mutilated_ancestors
 from docalc.graph.variables import Event, Setting, Symbol, Value, World, fresh
@@ -42,6 +44,19 @@ def written_out(bench: Bench, expr: Expr) -> Chain:
             # Cancelling on the way keeps a long chain of definitions from growing deep.
             chain.extend(settled(bench, chain.end, (cancel, sum_out)))
     return chain
+
+
+def identified(bench: Bench, expr: Expr) -> Chain | None:
+    """The proof of the identified formula, unless it is so long as to need lemmas."""
+    from docalc.solve.identify import identify
+
+    bench.budget.spend(len(bench.graph.order) ** 2 // 4)
+    with suppress(DocalcError):
+        if (proof := identify(bench.graph, expr).proof) and not proof.lemmas:
+            chain = Chain(expr)
+            chain.steps, chain.end = list(proof.steps), proof.end
+            return chain
+    return None
 
 
 def normal_form(bench: Bench, expr: Expr) -> Chain:

@@ -139,7 +139,10 @@ def _arranged(monomial: Monomial, taken: frozenset[Symbol], depth: int) -> Expr:
             below += [arranged(factor, taken, nested=depth > 0) for factor in part.below]
             continue
         part = renamed(part, rename_apart(part.bound, taken))
-        uses = {s: frozenset(k for k, f in enumerate(part.above + part.below) if s in f.free) for s in part.bound}
+        uses = {symbol: set[int]() for symbol in part.bound}
+        for place, factor in enumerate(part.above + part.below):
+            for symbol in factor.free & part.bound:
+                uses[symbol].add(place)
         # The sum that can close first is the one whose factors are fewest, and have fewest other symbols.
         innermost = min(part.bound, key=lambda s: (len(uses[s]), -s.primes, s))
         outer = frozenset(s for s in part.bound if not uses[s] <= uses[innermost]) if depth else frozenset()

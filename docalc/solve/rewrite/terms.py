@@ -72,7 +72,7 @@ def _approaches(bench: Bench, here: Term, goal: Term) -> Iterator[tuple[Rule, Te
     ]
     singles = ((rule, frozenset([pair])) for rule, group in groups if len(group) > 1 for pair in in_order(bench, group))
     for moves in (groups, singles):
-        yield from ((rule, moved(here, rule, group)) for rule, group in moves if group)
+        yield from ((rule, moved(here, rule, group)) for rule, group in moves if group and rule in bench.rules)
 
 
 def moved(here: Term, rule: Rule, group: frozenset[Pair]) -> Term:

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import TypeAlias
 
 from docalc.calculus.algebra import Monomial
 from docalc.calculus.steps import HOLE, Rule
 from docalc.graph.variables import Event, Symbol, Value, fresh, reading_order
-from docalc.language.tree import ONE, Expr, Magnitude, Ratio, Sum, Term, addition, product, term
+from docalc.language.tree import ONE, Addition, Expr, Magnitude, Negative, Ratio, Sum, Term, addition, product, term
 from docalc.solve.chain import Chain
 from docalc.solve.rewrite.bench import Bench, everywhere, first, in_parts, inside, linked, named_values, weight
 from docalc.solve.rewrite.flat import added_up, apart, marginal, multiplied_out, without, written
@@ -49,7 +50,7 @@ def spelled_out(bench: Bench, expr: Expr, values: Values) -> Chain:
         symbol = min(s for s in whole.bound if s.node in values)
         body = written(whole._replace(bound=whole.bound - {symbol}))
         if step := _domain_step(bench, symbol, body, values[symbol.node][0]):
-            return step.extend(spelled_out(bench, step.end, values))
+            return linked(expr, [step.extend(spelled_out(bench, step.end, values))])
     return in_parts(bench, expr, lambda inner, child: spelled_out(inner, child, values))
 
 
@@ -63,6 +64,23 @@ def complement(bench: Bench, joint: Term, event: Event, values: Sequence[Value])
         return None
     others = addition([HOLE, *(-body.substitute({symbol: value}) for value in values if value != event.value)])
     return linked(joint, [inside((others,), spelled.backwards().extend(whole))]).as_one_line()
+
+
+def positive_divisors(bench: Bench, expr: Expr) -> Chain:
+    """In a quotient, write 1 - P(v|a) as P(v'|a) if V has two values. A difference cannot be cancelled; that can."""
+    values = values_to_spell(bench, expr) if bench.graph.domains else {}
+
+    def rewrite(bench: Bench, part: Expr, in_quotient: bool) -> Chain | None:
+        match part:
+            case Addition((one, Negative(Term(outcomes) as rest))) if in_quotient and one == ONE and len(outcomes) == 1:
+                (event,) = outcomes
+                for way in (way for way in values.get(event.node, ()) if len(way) == 2 and event.value in way):
+                    other = event._replace(value=way[way[0] == event.value])
+                    chain = complement(bench, term([other], rest.given, rest.do), other, way)
+                    return chain and linked(part, [chain.backwards()])
+        return in_parts(bench, part, partial(rewrite, in_quotient=in_quotient or isinstance(part, Ratio)))
+
+    return (values and rewrite(bench, expr, False)) or Chain(expr)
 
 
 def without_last_values(bench: Bench, expr: Expr, values: Values, normalise: Normalise) -> Chain:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from docalc.calculus.kernel import Verdict, replay
 from docalc.calculus.proof import Lemma, Proof
@@ -22,12 +22,15 @@ from docalc.solve.rewrite.normal import with_latents
 from docalc.solve.verify.citations import Citation
 from docalc.solve.verify.matching import Matcher, Tactic
 from docalc.solve.verify.report import CheckedStep, Status
-from docalc.solve.verify.tactics import LEAP, SHORT, SIMPLIFYING
+from docalc.solve.verify.tactics import LEAP, SHORT, SIMPLIFYING, by_assumptions, has_arithmetic
 
+Found = TypeVar("Found")
 _SMALL = 40
 """Up to this weight, a step that simplifying explains is spared the normal form, whose proofs are long."""
 _HURRIED = 3000
 """The budget of an attempt that another may make needless."""
+_PATIENCE = 2
+"""Once so many budgets are wasted, later steps are hurried: many hard steps then cost little more than one."""
 _MOST_NAMED = 20
 _READING = 40
 """Each attempt may read its own equation this many times before it draws on the budget."""
@@ -49,13 +52,16 @@ class Judge:
     assumptions: tuple[Claim, ...]
     budget: int
     proved: dict[str, Proved] = field(default_factory=dict)
+    wasted: int = 0
+    """The work of the long attempts that settled nothing."""
 
     @cached_property
     def explicit(self) -> Graph:
         return with_latents(self.graph)
 
     def check(self, left: Expr, right: Expr, citation: Citation | None = None) -> CheckedStep:
-        trial = _Trial(self, left, right)
+        is_patient = self.wasted < _PATIENCE * self.budget
+        trial = _Trial(self, left, right, self.budget if is_patient else min(self.budget, _HURRIED))
         if citation is None:
             return trial.uncited()
         found = trial.cited(citation)
@@ -85,6 +91,7 @@ class _Trial:
     judge: Judge
     left: Expr
     right: Expr
+    budget: int
     refusals: list[Verdict] = field(default_factory=list)
     ran_out: dict[str, bool] = field(default_factory=dict)
 
@@ -93,24 +100,41 @@ class _Trial:
         return [name for name, stopped in self.ran_out.items() if stopped]
 
     @cached_property
-    def allowance(self) -> int:
-        return self.judge.budget + _READING * (weight(self.left) + weight(self.right))
+    def reading(self) -> int:
+        return _READING * (weight(self.left) + weight(self.right))
+
+    def funded(self, name: str, search: Callable[[Budget], Found | None], *, hurried: bool = False) -> Found | None:
+        """Run one search within its budget, and record how it failed."""
+        granted = min(self.budget, _HURRIED) if hurried else self.budget
+        budget = Budget(self.reading + granted)
+        try:
+            if (found := search(budget)) is not None:
+                return found
+        except (Exhausted, LimitError):
+            budget.left = -1
+        except Refusal:
+            pass
+        self.ran_out[name] = budget.left < 0
+        self.judge.wasted += max(0, granted - budget.left - _HURRIED)
+        return None
 
     @property
     def tried(self) -> str:
-        ran_out = f"the budget of {self.judge.budget:,} ran out on {_and(self.stopped)}" if self.stopped else ""
+        cut = ", all that earlier steps left," * (self.budget < self.judge.budget)
+        ran_out = f"the budget of {self.budget:,}{cut} ran out on {_and(self.stopped)}" if self.stopped else ""
         finished = [name for name, stopped in self.ran_out.items() if not stopped]
         nothing = f"nothing came of {_and(finished)}" if finished else ""
         return "; ".join(filter(None, [nothing, ran_out]))
 
     def cited(self, citation: Citation) -> CheckedStep | None:
-        return self.attempt("the cited rules", SHORT, citation) or self.simplifying(citation)
+        tactics = (*SHORT, by_assumptions) if Rule.ASSUMPTION in citation.named else SHORT
+        return self.attempt("the cited rules", tactics, citation) or self.simplifying(citation)
 
     def simplifying(self, citation: Citation | None = None) -> CheckedStep | None:
         if weight(self.left) + weight(self.right) > _SMALL:
             return None
         count = len(self.refusals)
-        found = self.attempt("simplifying", SIMPLIFYING, citation, hurried=self.judge.budget > _HURRIED)
+        found = self.attempt("simplifying", SIMPLIFYING, citation, hurried=True)
         del self.refusals[count:]
         self.ran_out.pop("simplifying", None)
         return found
@@ -122,7 +146,7 @@ class _Trial:
 
     def uncited(self) -> CheckedStep:
         # Spelling out declared domains is exponential, so there a false equation is not given the whole budget first.
-        hurried = bool(self.judge.graph.domains) and self.judge.budget > _HURRIED
+        hurried = bool(self.judge.graph.domains) and self.budget > _HURRIED
         if found := self.attempt("the rules", SHORT, hurried=hurried):
             return found
         written = {*self.left.terms(), *self.right.terms()}
@@ -132,6 +156,9 @@ class _Trial:
         if blocked and written >= {blocked[0].step.left, blocked[0].step.right}:
             # The step has the form of one rule, whose path is open: most likely it is false.
             stages.reverse()
+        elif self.judge.assumptions or has_arithmetic(self.left, self.right):
+            # Here the normal form costs much more than a look at one model.
+            stages.insert(0, partial(refute, glance=True))
         stages += [self.simplifying]
         if hurried:
             stages += [lambda: (self.attempt("the rules", SHORT) or self.leap()) if self.stopped else None]
@@ -140,7 +167,9 @@ class _Trial:
                 return found
         if divisor := self.impossible_divisor():
             return CheckedStep(Status.INVALID, f"it divides by {divisor}, which is 0.", self.left, self.right)
-        return CheckedStep(Status.UNDECIDED, f"{self.tried}.", self.left, self.right)
+        stuck = self.refusal(frozenset({Rule.CANCELLING}))
+        reason = f"{self.tried}." + (f" Cancelling was refused, as {stuck.reason}." if stuck else "")
+        return CheckedStep(Status.UNDECIDED, reason, self.left, self.right)
 
     def impossible_divisor(self) -> Expr | None:
         """A denominator or condition that is 0 in every model, whatever values its symbols have."""
@@ -148,7 +177,7 @@ class _Trial:
         divisors = [f for node in nodes if isinstance(node, Ratio) for f in factors_of(node.denominator)]
         divisors += [term(node.given, (), node.do) for node in nodes if isinstance(node, Term) and node.given]
         bound = frozenset(symbol for node in nodes if isinstance(node, Sum) for symbol in node.symbols)
-        bench = Bench(self.judge.graph, Budget(self.allowance), assumptions=self.judge.assumptions, bound=bound)
+        bench = Bench(self.judge.graph, Budget(self.reading), assumptions=self.judge.assumptions, bound=bound)
         with suppress(Exhausted, LimitError, Refusal):
             for divisor in divisors:
                 if bench.any_step((Rule.CONSISTENCY, Rule.ASSUMPTION, Rule.ALGEBRA), divisor, ZERO):
@@ -163,20 +192,17 @@ class _Trial:
         graph = judge.explicit if leap else judge.graph
         rules, names = (citation.allowed, citation.lemmas) if citation else (frozenset(Rule), tuple(judge.proved))
         ends = {name: (judge.proved[name].lemma.start, judge.proved[name].lemma.end) for name in names}
-        budget = Budget(self.allowance - (judge.budget - _HURRIED) * hurried)
-        bench = Bench(graph, budget, rules, judge.assumptions, ends, refusals=self.refusals)
-        try:
-            if chain := Matcher(tactics).match(bench, self.left, self.right):
-                steps = tuple(chain.steps)
-                verdicts = replay(graph, self.left, steps, judge.assumptions, ends)
-                if all(verdict.holds for verdict in verdicts) and Lemma("", self.left, steps).end == self.right:
-                    return self._valid(graph, steps, verdicts, leap)
-        except (Exhausted, LimitError):
-            budget.left = -1
-        except Refusal:
-            pass
-        self.ran_out[name] = budget.left < 0
-        return None
+
+        def search(budget: Budget) -> CheckedStep | None:
+            bench = Bench(graph, budget, rules, judge.assumptions, ends, refusals=self.refusals)
+            if not (chain := Matcher(tactics).match(bench, self.left, self.right)):
+                return None
+            steps = tuple(chain.steps)
+            verdicts = replay(graph, self.left, steps, judge.assumptions, ends)
+            accepted = all(verdict.holds for verdict in verdicts) and Lemma("", self.left, steps).end == self.right
+            return self._valid(graph, steps, verdicts, leap) if accepted else None
+
+        return self.funded(name, search, hurried=hurried)
 
     def _valid(self, graph: Graph, steps: tuple[Step, ...], verdicts: list[Verdict], leap: bool) -> CheckedStep:
         judge = self.judge
@@ -201,18 +227,14 @@ class _Trial:
         failures = [verdict for verdict in self.refusals if verdict.step.rule in rules]
         return min(failures, key=lambda v: (v.separation is None, v.step.rule is Rule.EXCLUSION), default=None)
 
-    def counter_model(self, refusal: Verdict | None) -> CheckedStep | None:
+    def counter_model(self, refusal: Verdict | None, *, glance: bool = False) -> CheckedStep | None:
         from docalc.solve.verify.refutation import refutation
 
         paths = [v.separation.path for v in self.refusals[:8] if v.separation is not None]
-        judge, name = self.judge, "a search for a counter-model"
-        try:
-            found = refutation(judge.graph, judge.assumptions, self.left, self.right, Budget(self.allowance), paths)
-        except Exhausted:
-            self.ran_out[name] = True
-            return None
-        if found is None:
-            self.ran_out[name] = False
+        search = partial(
+            refutation, self.judge.graph, self.judge.assumptions, self.left, self.right, paths, glance=glance
+        )
+        if (found := self.funded("a search for a counter-model", search)) is None:
             return None
         model, at, numbers = found
         step = CheckedStep(Status.INVALID, "", self.left, self.right, model=model, numbers=numbers, at=at)

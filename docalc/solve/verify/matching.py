@@ -53,6 +53,9 @@ class Matcher:
         if self.failed and (left, right) in self.failed:
             return None
         chain = self._as_written(bench, left, right)
+        if not chain and divides_by_addition(left) != divides_by_addition(right):
+            # Multiplying out would copy that divisor into every summand.
+            chain = self._whole(bench, left, right)
         if not chain and (left.children or right.children):
             chain = Chain(left) if same(left, right) else self._regrouped(bench, left, right)
         return chain or self._whole(bench, left, right)
@@ -137,6 +140,10 @@ class Matcher:
             return beside(frame, Chain(left))
         chain = self._as_written(bench, left, right) or self._whole(bench, left, right)
         return chain and beside(frame, chain)
+
+
+def divides_by_addition(expr: Expr) -> bool:
+    return isinstance(expr, Ratio) and isinstance(expr.denominator, Addition)
 
 
 def _shared(left: Sequence[Expr], right: Sequence[Expr]) -> tuple[list[Expr], list[Expr], list[Expr]]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import random
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from fractions import Fraction
 from functools import partial
 from itertools import pairwise
@@ -19,10 +19,14 @@ from docalc.language.claims import Monotone
 from docalc.language.tree import Expr, Product, Term, definitions_in
 
 _CELLS_PER_UNIT = 50
+_MANY_RESPONSES = 32
 
 
-def plain_model(graph: Graph, rng: random.Random, crosses_worlds: bool) -> Model:
-    """Chances in tenths where they fit: probability tables, or a few response functions if worlds are crossed."""
+def plain_model(graph: Graph, rng: random.Random, crosses_worlds: bool, to_tune: Container[str] = ()) -> Model:
+    """Chances in tenths where they fit: probability tables, or a few response functions if worlds are crossed.
+
+    A node `to_tune` has many response functions to choose from. The constant ones always come first.
+    """
 
     def chances(size: int) -> list[Fraction]:
         whole = 10 if size < 7 else 10 * size
@@ -32,14 +36,16 @@ def plain_model(graph: Graph, rng: random.Random, crosses_worlds: bool) -> Model
         return unused(name + "*") if name in graph.index else name
 
     arcs = {unused(f"U[{a},{b}]"): (a, b) for a, b in graph.bidirected}
-    noise = {name: [Fraction(1, 2)] * 2 for name in arcs}
+    # A hidden cause with two values leaves little room for a coincidence.
+    noise = {name: chances(3) if to_tune and rng.random() < 0.5 else [Fraction(1, 2)] * 2 for name in arcs}
     mechanisms: dict[str, Response | Chances] = {}
     for node in graph.names(graph.all & ~graph.marked["transport"]):
         inputs = (*graph.names(graph.parents[graph.index[node]]), *(name for name in arcs if node in arcs[name]))
         shape, size = [len(noise.get(name) or graph.domains[name]) for name in inputs], len(graph.domains[node])
-        if crosses_worlds and inputs:
-            rows = [[*range(size), *rng.choices(range(size), k=2)] for _ in range(prod(shape))]
-            noise[own := unused(f"U[{node}]")] = chances(size + 2)
+        if (crosses_worlds and inputs) or node in to_tune:
+            others = _MANY_RESPONSES if node in to_tune else 2
+            rows = [[*range(size), *rng.choices(range(size), k=others)] for _ in range(prod(shape))]
+            noise[own := unused(f"U[{node}]")] = chances(size + others)
             mechanisms[node] = Response((*inputs, own), np.reshape(rows, (*shape, -1)))
         else:
             table = np.array([chances(size) for _ in range(prod(shape))], object)

@@ -20,6 +20,7 @@ from docalc.language.claims import Claim, Independence, Monotone
 from docalc.language.tree import Expr, Magnitude, Sum, Term, Use
 from docalc.solve.rewrite.bench import Bench, Budget, Exhausted, everywhere, named_values
 from docalc.solve.rewrite.shorten import trimmed
+from docalc.solve.verify.coincidences import holds, tuned, tuning_nodes
 from docalc.solve.verify.models import cost, made_monotone, nodes_of, plain_model
 
 Link = tuple[str, str, bool]
@@ -29,6 +30,9 @@ _TABULATED = 5
 """So many nodes' free symbols are tried at all their values, and the rest at seeded ones."""
 _CHEAP = 1500
 _SHRINKING = 12_000
+_TRIES = [(2, False), (3, False)] * 2
+"""For each model, its number of values, and whether assumed independences may hold in it by coincidence."""
+_UNDER_ASSUMPTIONS = [(2, False), (2, True), (3, False), (2, True)] * 3 + [(3, True)]
 
 
 class Refutation(NamedTuple):
@@ -38,19 +42,29 @@ class Refutation(NamedTuple):
 
 
 def refutation(
-    graph: Graph, assumptions: Sequence[Claim], left: Expr, right: Expr, budget: Budget, paths: Iterable[Path | None]
+    graph: Graph,
+    assumptions: Sequence[Claim],
+    left: Expr,
+    right: Expr,
+    paths: Iterable[Path | None],
+    budget: Budget,
+    *,
+    glance: bool = False,
 ) -> Refutation | None:
-    """A positive model of a subgraph that implies the assumptions, in which the sides differ.
+    """A positive model of a subgraph, in which the assumptions hold and the sides differ.
 
     A model of a subgraph is a model of the graph, with any mechanisms for the nodes that it leaves out. Where the
     whole graph is too dense to evaluate, it is thinned at random, but for the edges on the open `paths`.
+    A `glance` tries only the first model.
     """
     search, too_dense = _Search(graph, assumptions, left, right, budget), False
     suspects = {frozenset(ends) for path in paths if path for ends in pairwise(path.nodes)}
-    for seed, levels in enumerate((2, 3, 2, 3) * (3 if assumptions else 1)):
+    for seed, (levels, by_coincidence) in enumerate(
+        (_UNDER_ASSUMPTIONS if assumptions else _TRIES)[: 1 if glance else None]
+    ):
         rng = random.Random(seed)
-        if (links := search.links(rng)) is None:
-            return None
+        if (links := search.links(rng, search.untunable if by_coincidence else search.independences)) is None:
+            continue
         for share in (1, 0, 0.15, 0.3, 0.5, 0.7):
             thin = [link for link in links if frozenset(link[:2]) in suspects or rng.random() < share]
             try:
@@ -91,6 +105,8 @@ class _Search:
         self.graph, self.assumptions, self.budget = graph, assumptions, budget
         self.nodes, self.free = nodes_of(left, right), sorted(left.free | right.free)
         self.monotone = [claim for claim in assumptions if isinstance(claim, Monotone)]
+        self.independences = [claim for claim in assumptions if isinstance(claim, Independence)]
+        self.untunable = [part for c in self.independences for node, part in tuning_nodes(graph, c) if node is None]
         self.crosses_worlds = any(isinstance(node, Term) and not node.is_single_world for node in self.nodes)
         self.sides: Sequence[Expr] = left, right
         self.whole = self.subgraph(_links(graph), 2)
@@ -134,21 +150,38 @@ class _Search:
         domains = {node: self.labels(node, levels) for node in graph.nodes}
         return Graph(graph.directed, graph.bidirected, nodes=graph.nodes, marks=marks, domains=domains)
 
-    def links(self, rng: random.Random) -> list[Link] | None:
-        """As many edges as the assumed independences allow. None if not even the lack of all edges implies them."""
+    def links(self, rng: random.Random, claims: Sequence[Independence]) -> list[Link] | None:
+        """As many edges as the claims allow. None if not even the lack of all edges implies them."""
+
+        def implied(links: Sequence[Link]) -> bool:
+            return not claims or not self.unimplied(self.subgraph(links, 2), claims)
+
         links, kept = _links(self.whole), list[Link]()
-        if self.implied(links):
+        if implied(links):
             return links
         for link in rng.sample(links, len(links)):
-            kept += [link] if self.implied([*kept, link]) else []
-        return kept if self.implied(kept) else None
+            kept += [link] if implied([*kept, link]) else []
+        return kept if implied(kept) else None
 
-    def implied(self, links: Sequence[Link]) -> bool:
-        if not (claims := [claim for claim in self.assumptions if isinstance(claim, Independence)]):
-            return True
-        self.budget.spend(len(claims) * (len(links) + len(self.graph.nodes)))
-        graph = self.subgraph(links, 2)
-        return all(twin.separation(graph, c.left, c.right, c.given, c.stated).holds for c in claims)
+    def unimplied(self, graph: Graph, claims: Sequence[Independence]) -> list[Independence]:
+        self.budget.spend(len(claims) * (len(graph.directed) + len(graph.bidirected) + len(self.graph.nodes)))
+        return [c for c in claims if not twin.separation(graph, c.left, c.right, c.given, c.stated).holds]
+
+    def model(self, graph: Graph, seed: int, claims: Sequence[Independence], *, plain: bool) -> Model | None:
+        """A seeded model that is monotone where that is assumed, and is tuned towards the claims."""
+        by_node: dict[str, list[Independence]] = {}
+        for node, part in (pair for claim in claims for pair in tuning_nodes(graph, claim)):
+            if node is not None and self.unimplied(graph, [part]):
+                by_node.setdefault(node, []).append(part)
+        if plain or claims:
+            functional = self.crosses_worlds or bool(self.monotone or claims)
+            start = plain_model(graph, random.Random(seed), functional, by_node)
+        else:
+            start = Model.random(graph, seed)
+        model: Model | None = made_monotone(start, self.monotone, self.graph)
+        for node in graph.names(graph.mask(by_node)):
+            model = model and tuned(model, node, by_node[node], self.budget)
+        return model
 
     def narrowed(self, graph: Graph) -> Sequence[Expr]:
         """The sides, in terms that the kernel finds equal in this graph, if that is needed to keep tables small."""
@@ -167,19 +200,18 @@ class _Search:
             raise _TooDense
         self.budget.spend(work)
         tabulated = list(dict.fromkeys(symbol.node for symbol in sorted(left.free | right.free)))[:_TABULATED]
-        at: dict[Symbol, str] = {}
+        at, claims = dict[Symbol, str](), self.unimplied(graph, self.independences)
         # An undefined value, a label that is no number or a table past the limit: this model shows nothing.
         with suppress(DocalcError):
-            functional = self.crosses_worlds or bool(self.monotone)
-            model = plain_model(graph, rng, functional) if plain else Model.random(graph, seed)
-            model = made_monotone(model, self.monotone, self.graph)
+            if (model := self.model(graph, seed, claims, plain=plain)) is None:
+                return None
             self.complete(at, [symbol for symbol in self.free if symbol.node not in tabulated], graph, rng)
             gaps = model.values((left - right).substitute(at))
             if differing := [key for key, gap in gaps.items() if gap]:
                 at |= zip(gaps.symbols, max(differing, key=lambda key: abs(gaps[key])), strict=True)
                 self.complete(at, self.free, graph, rng)
                 one, other = (model.probability(side.substitute(at)) for side in sides)
-                if one != other:
+                if one != other and all(holds(model, claim, self.budget) for claim in claims):
                     self.sides = sides
                     return Refutation(model, tuple(sorted(at.items())), (one, other))
         return None

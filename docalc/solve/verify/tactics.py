@@ -9,6 +9,7 @@ from functools import partial
 from docalc.calculus.rules import DO_RULES
 from docalc.calculus.steps import HOLE, Rule
 from docalc.graph.variables import Symbol, Value
+from docalc.language.claims import Monotone
 from docalc.language.tree import (
     Addition,
     Expr,
@@ -24,7 +25,7 @@ from docalc.solve.chain import Chain
 from docalc.solve.rewrite.assumed import under_assumptions
 from docalc.solve.rewrite.bench import Bench, Instance, everywhere, first, in_parts, inside, linked, same, unfolded
 from docalc.solve.rewrite.flat import cancel, joint_form, settled, sum_out
-from docalc.solve.rewrite.normal import normal_form, written_out
+from docalc.solve.rewrite.normal import identified, normal_form, written_out
 from docalc.solve.rewrite.shorten import reductions
 from docalc.solve.rewrite.terms import (
     INDEPENDENT,
@@ -37,11 +38,12 @@ from docalc.solve.rewrite.terms import (
 from docalc.solve.rewrite.values import (
     Normalise,
     over_common_denominator,
+    positive_divisors,
     spelled_out,
     values_to_spell,
     without_last_values,
 )
-from docalc.solve.verify.matching import Matcher, Tactic
+from docalc.solve.verify.matching import Matcher, Tactic, divides_by_addition
 
 _LAWS = (Rule.MARGINALISING, Rule.CHAIN, Rule.CONDITIONING, Rule.CANCELLING, Rule.DEFINITION)
 
@@ -53,7 +55,7 @@ def one_rule(bench: Bench, left: Expr, right: Expr) -> Chain | None:
 
 
 def by_algebra(bench: Bench, left: Expr, right: Expr) -> Chain | None:
-    if not _has_arithmetic(left, right) and _outlines(left) != _outlines(right):
+    if not has_arithmetic(left, right) and _outlines(left) != _outlines(right):
         return None
     return Chain(left) if same(left, right) else bench.step(Rule.ALGEBRA, left, right)
 
@@ -144,13 +146,13 @@ def _tidied(bench: Bench, expr: Expr) -> Chain:
     return chain.extend(settled(bench, chain.end, (cancel, sum_out)))
 
 
-def _has_arithmetic(*sides: Expr) -> bool:
+def has_arithmetic(*sides: Expr) -> bool:
     return any(isinstance(node, Addition | Magnitude | Number) for side in sides for node in side.walk())
 
 
 def as_polynomials(normalise: Normalise, bench: Bench, left: Expr, right: Expr) -> Chain | None:
     """Finish from normal forms: by algebra, else with declared domains spelled out and denominators cleared."""
-    if (chain := by_algebra(bench, left, right)) or not _has_arithmetic(left, right):
+    if (chain := by_algebra(bench, left, right)) or not has_arithmetic(left, right):
         return chain
     values = values_to_spell(bench, left, right)
 
@@ -184,9 +186,8 @@ def by_laws(bench: Bench, left: Expr, right: Expr) -> Chain | None:
             and all(t.is_regular and len(t.do) != len(one.do) for t in other.terms())
         ):
             return None
-    return meeting(_tidied, by_algebra, bench, left, right) or meeting(
-        joint_form, partial(as_polynomials, joint_form), bench, left, right
-    )
+    finish = partial(meeting, joint_form, partial(as_polynomials, joint_form))
+    return meeting(_tidied, by_algebra, bench, left, right) or meeting(positive_divisors, finish, bench, left, right)
 
 
 def by_shortening(bench: Bench, left: Expr, right: Expr) -> Chain | None:
@@ -196,14 +197,47 @@ def by_shortening(bench: Bench, left: Expr, right: Expr) -> Chain | None:
     return meeting(reduced, Matcher((one_rule, from_a_term, by_algebra)).match, bench, left, right)
 
 
+def by_assumptions(bench: Bench, left: Expr, right: Expr) -> Chain | None:
+    """The `assume` lines and the laws of probability, with no use of the graph's separations."""
+    if not bench.assumptions:
+        return None
+    return meeting(under_assumptions, partial(as_polynomials, joint_form), bench, left, right)
+
+
+def _observed_under_assumptions(bench: Bench, expr: Expr) -> Chain:
+    """A claim about observed variables bears on an effect through its identified formula."""
+    if all(isinstance(claim, Monotone) for claim in bench.assumptions):
+        return Chain(expr)
+    chain = everywhere(bench, expr, lambda b, t: identified(b, t) if t.do or not t.is_single_world else None)
+    chain.extend(written_out(bench, chain.end))
+    return chain.extend(under_assumptions(bench, chain.end))
+
+
 def by_normal_form(bench: Bench, left: Expr, right: Expr) -> Chain | None:
     finish = partial(meeting, normal_form, partial(as_polynomials, normal_form))
 
     def with_or_without(bench: Bench, left: Expr, right: Expr) -> Chain | None:
-        chain = finish(bench, left, right)
-        return chain or (meeting(under_assumptions, finish, bench, left, right) if bench.assumptions else None)
+        if (chain := finish(bench, left, right)) or not bench.assumptions:
+            return chain
+        ways = (under_assumptions, _observed_under_assumptions)
+        return first(meeting(assuming, finish, bench, left, right) for assuming in ways)
 
     return meeting(written_out, with_or_without, bench, left, right)
+
+
+def as_ratios(bench: Bench, left: Expr, right: Expr) -> Chain | None:
+    """Match numerators and denominators apart, where one side divides by a difference, which cannot be cancelled."""
+    for here, there in ((left, right), (right, left)):
+        if divides_by_addition(there) and not divides_by_addition(here):
+            joints = joint_form(bench, here)
+            if not (found := over_common_denominator(bench, joints.end, joints.end)):
+                return None
+            ratio = found[1].end
+            below = by_normal_form(bench, ratio.children[1], there.children[1])
+            if below and (above := by_normal_form(bench, ratio.children[0], there.children[0])):
+                chain = linked(here, [joints, found[1], bench.together(ratio, [above, below])], there)
+                return chain if here is left else chain.backwards()
+    return None
 
 
 def by_definitions(bench: Bench, left: Expr, right: Expr) -> Chain | None:
@@ -225,4 +259,4 @@ _DIRECT = (one_rule, by_lemma, from_a_term, by_algebra, by_laws)
 SHORT = (*_DIRECT, by_definitions)
 """The tactics whose proofs a person would write."""
 SIMPLIFYING = (one_rule, by_lemma, from_a_term, by_shortening)
-LEAP = (one_rule, by_lemma, from_a_term, by_normal_form)
+LEAP = (one_rule, by_lemma, from_a_term, as_ratios, by_normal_form)
