@@ -69,7 +69,8 @@ ASSUMING = [
         "X -> M -> Y; X -> Y; M <-> Y",
         ["Y_{x,m} ⫫ M_{x'}"],
         False,
-        "P(Y_{x,M_{x'}}=y) = sum_m P(Y_{x,m}=y, M_{x'}=m) = sum_m P(y|do(x,m)) P(m|do(x')) = sum_m P(y|do(x,m)) P(m|x')",
+        "P(Y_{x,M_{x'}}=y) = sum_m P(Y_{x,m}=y, M_{x'}=m) = sum_m P(y|do(x,m)) P(m|do(x')) "
+        "= sum_m P(y|do(x,m)) P(m|x')",
     ),
     (BOW, [], True, "P(Y_x=y|x') = (P(y|do(x)) - P(Y_x=y,x)) / P(x') = (P(y|do(x)) - P(x,y)) / P(x')"),
     (BOW, [], True, "P(x|y) = P(y|x) P(x) / P(y) = P(y|x) P(x) / (P(y|x) P(x) + P(y|x') P(x'))"),

@@ -358,3 +358,21 @@ def test_a_write_keeps_links_and_permissions():
     write_whole("link", "年")
     assert (Path("target").read_bytes(), os.stat("target").st_mode & 0o777) == ("年".encode(), 0o600)
     assert os.path.islink("link")
+
+
+def test_with_no_query_a_continuous_outcome_is_averaged(run):
+    line = "evaluate examples/exercise.dagitty --data examples/exercise-synthetic.csv"
+    assert "missing cells" in run(line).err
+    assert run(f"{line} --missing drop") == run(
+        f"{line} --missing drop".replace("--data", "E[Pressure|do(Programme)] --data")
+    )
+    assert "P(Pressure|do(Programme))" in run(f"{line} --missing drop --bin pressure=2").out
+
+
+def test_a_table_without_its_option_is_named(run):
+    assert "--data examples/smoking.csv" in run("evaluate examples/smoking.dag P(y) examples/smoking.csv").err
+
+
+def test_drawing_writes_nothing_to_stderr():
+    done = process("draw examples/smoking.dag -o graph.png")
+    assert (done.returncode, done.stderr) == (0, b"")

@@ -123,9 +123,10 @@ def test_names_and_labels_stay_text():
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs TeX")
 def test_tikz_compiles(tmp_path):
-    graph = dc.Graph(pairwise(["Z1", *filter(str.isascii, ODD)]), [("Z1", ODD[0])])
+    graph = dc.Graph(pairwise(["Z1", "a^b~c", *filter(str.isascii, ODD)]), [("Z1", ODD[0])])
     pictures = [draw(graph.twin("Z1"), incoming=ODD[1]), draw(dc.identify(graph, dc.P(ODD[2], do="Z1")))]
     body = "".join(picture.render("tex").decode() for picture in pictures)
+    assert all(rf"\char{ord(sign)}" in body for sign in '^~"') and r"\wedge" not in body
     page = r"\documentclass{article}\usepackage{amsmath,tikz}\begin{document}" + body + r"\end{document}"
     (tmp_path / "page.tex").write_text(page)
     done = subprocess.run(["pdflatex", "-interaction=batchmode", "page.tex"], cwd=tmp_path, timeout=120)

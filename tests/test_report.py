@@ -102,6 +102,21 @@ def test_the_examples_above_cover_every_kind_of_result():
     assert not kinds
 
 
+def test_a_saved_proof_shows_its_steps():
+    proof = dc.identify(FRONT_DOOR, "P(y|do(x))").proof
+    assert formulas(html_report(Replay(proof))) == formulas(html_report(proof)) != []
+
+
+def test_symbolic_bounds_are_mathematics_beside_their_graph():
+    page = html_report(dc.bounds(BOW, "P(y|do(x))"))
+    assert {"P(X=1,Y=1)", "1−P(X=1,Y=0)"} <= set(formulas(page)) and "<svg" in page
+    assert "∑zP(z∣X=1)∑xP(Y=0∣x,z)P(x)" in {
+        f.replace("′", "") for f in formulas(html_report(dc.bounds(FRONT_DOOR, "P(y|do(x))")))
+    }
+    odd = html_report(dc.bounds(dc.Graph.parse('"<b>" -> X -> Y; X <-> Y'), "ATE(X,Y)"))
+    assert "<mtable" in odd and "<b>" not in odd and "P(X=0,Y=1∣<b>=0)" in text_of(odd)
+
+
 def test_each_use_of_a_rule_stands_beside_its_graph():
     result = dc.identify(FRONT_DOOR, "P(y|do(x))")
     page = html_report(result)

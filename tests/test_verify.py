@@ -66,6 +66,9 @@ VALID = [
     (BINARY + "X -> Y", "E[Y|do(x)] = P(Y=1|x)"),
     (BINARY + BOW, MONOTONE + "PNS(X,Y) = P(Y_{X=1}=1) - P(Y_{X=0}=1) [assumption]"),
     (BINARY + "X -> Y", "(P(y|x)/(1-P(y|x))) / (P(y|x')/(1-P(y|x'))) = (P(x|y)/(1-P(x|y))) / (P(x|y')/(1-P(x|y')))"),
+    (BINARY + BOW, "PNS(X,Y) = P(X=1,Y=1) PN(X,Y) + P(X=0,Y=0) PS(X,Y) [consistency]"),
+    (BINARY + BOW, "E[Y] = E[Y_{X=1}|X=1] P(X=1) + E[Y_{X=0}|X=0] P(X=0) [consistency]"),
+    (BINARY + BOW, "P(Y_x=y|x') = (P(y|do(x)) - P(x,y)) / P(x') [consistency]"),
     (BACK_DOOR, "assume Z ⫫ X\nP(y|do(x)) = P(y|x)"),
     (BACK_DOOR, "assume Y ⫫ X | Z\nP(y|do(x)) = P(y)"),
     ('X [values="off,on"]; Y [values="poor,good"]; X -> Y', MONOTONE + "P(Y_{X=on}=poor, Y_{X=off}=good) = 0"),
@@ -144,6 +147,15 @@ def test_the_wald_ratio_is_the_effect_among_compliers():
     assert step_of(graph, text).status == "invalid"
 
 
+def test_a_forgotten_equals_sign_is_pointed_out():
+    summary = dc.verify(dc.Graph.parse(BOW), "P(y|do(x))\nP(y|x) = P(x,y) / P(x)").summary
+    assert summary.endswith("1 step checked. No = joins P(y|do(x)) to anything.")
+
+
+def test_a_path_between_worlds_is_said_to_be_in_the_twin_network():
+    assert "in the twin network, but the path" in step_of(BOW, "P(Y_x=y|x') = P(Y_x=y) [independence]").reason
+
+
 def test_a_refusal_to_cancel_is_explained():
     step = step_of("X; Y", "(P(x) - P(y)) / (P(x) - P(y)) = 1")
     assert step.status == "undecided"
@@ -184,8 +196,13 @@ def test_a_true_step_with_the_wrong_citation_is_invalid(text, licence):
     assert f"It follows by {licence}" in step.reason
 
 
+def test_a_cited_rule_that_does_part_of_the_work_is_not_said_to_fail():
+    reason = step_of("X -> Y", "P(Y_x=y|x') = P(y|x) [consistency]").reason
+    assert reason.startswith("true, but not by the cited rule alone. It follows by")
+
+
 def test_a_failed_citation_is_named_as_it_was_cited():
-    assert "consistency does not apply" in step_of("X -> Y", "P(Y_x=y|x') = P(y|x) [consistency]").reason
+    assert "consistency does not give" in step_of(BOW, "P(Y_x=y|x') = P(y|x) [consistency]").reason.lower()
 
 
 def test_checking_goes_on_past_a_bad_step():

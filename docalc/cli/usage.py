@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import os
 import sys
 from functools import partial
 from typing import Any, Final, NamedTuple, NoReturn
@@ -267,6 +268,8 @@ def read_arguments(words: list[str]) -> tuple[str, argparse.Namespace]:
     for word in unknown[:1]:
         if word.startswith("--"):
             parser.error(f"There is no option {word}. {suggestion(word.partition('=')[0], flags)}")
+        if "--data" in flags and os.path.isfile(word):
+            parser.error(f"Did not expect {word}. Give a table as --data {word}")
         parser.error(f"Did not expect {word}. Put quotes around a graph or an expression, and -- before a leading -")
     return name, options
 

@@ -152,6 +152,10 @@ def number(value: Any) -> Html:
         return tag("b", shown(value))
     from sympy.printing.latex import LatexPrinter as SympyPrinter
 
+    from docalc.language.symbolic import Shared
+
+    if value.has(Shared):
+        return tag("b", value)
     printer = Mathematics([])
 
     class Stacking(SympyPrinter):  # type: ignore[misc]

@@ -22,7 +22,7 @@ from docalc.io.views.layout import can_draw
 from docalc.io.views.pictures import Picture
 from docalc.io.views.scene import hedge_in, scene_of
 from docalc.language.claims import Independence, Monotone
-from docalc.language.tree import Expr
+from docalc.language.tree import Expr, Values
 from docalc.solve.bounds.result import Bounds, BoundsTable
 from docalc.solve.counterexample import Counterexample
 from docalc.solve.criteria.adjustment import AdjustmentCheck, AdjustmentSet
@@ -144,7 +144,7 @@ def _(values: ValueTable) -> Html:
 
 @answer.register
 def _(result: Bounds) -> Html:
-    (lower, upper), query = _ends(result), math(result.query)
+    (lower, upper), query = _ends(result, {}), math(result.query)
     if result.lower == result.upper:
         span = html(query, " = ", lower)
     elif isinstance(result.lower, float):
@@ -160,7 +160,13 @@ def _(result: BoundsTable) -> Html:
     levels = [f"{100 * cell.interval.level:g}% interval" for cell in result.values() if cell.interval][:1]
     rows = chain(
         (
-            [*key, math(cell.query), *_ends(cell), _sharpness(cell), *(cell.interval or "none" for _ in levels)]
+            [
+                *key,
+                math(cell.query),
+                *_ends(cell, dict(zip(result.symbols, key, strict=True))),
+                _sharpness(cell),
+                *(cell.interval or "none" for _ in levels),
+            ]
             for key, cell in result.items()
         ),
         ([*key, f"undefined: {why}"] for key, why in result.undefined.items()),
@@ -170,10 +176,11 @@ def _(result: BoundsTable) -> Html:
     return html(grid, *map(_assumed, islice(result.values(), 1)), remarks)
 
 
-def _ends(result: Bounds) -> tuple[Html, Html]:
+def _ends(result: Bounds, at: Values) -> tuple[Html, Html]:
     """An identified formula may have sums and definitions, which read better as docalc writes them."""
-    if (found := result.identification) and found.formula is not None and not isinstance(result.lower, float):
-        return (formula := math(found.formula)), formula
+    found = None if isinstance(result.lower, float) else result.identification
+    if found and found.formula is not None and found.query.free <= at.keys():
+        return (formula := math(found.formula.substitute(at))), formula
     return number(result.lower), number(result.upper)
 
 

@@ -54,6 +54,18 @@ def spelled_out(bench: Bench, expr: Expr, values: Values) -> Chain:
     return in_parts(bench, expr, lambda inner, child: spelled_out(inner, child, values))
 
 
+def by_treatment(bench: Bench, joint: Term, values: Values) -> Chain | None:
+    """P(a) = P(a,X=0) + P(a,X=1) + ..., for a node that a subscript sets and no event states."""
+    events, given = joint.in_worlds()
+    held = {setting.node for event in events for setting in event.world} - {event.node for event in events}
+    if given or (node := min(held & values.keys(), default=None)) is None:
+        return None
+    symbol = fresh(node, joint.free | {value for value in values[node][0] if isinstance(value, Symbol)})
+    spelled = _domain_step(bench, symbol, term(events | {Event(node, symbol)}), values[node][0])
+    whole = spelled and bench.step(Rule.MARGINALISING, joint, spelled.start)
+    return spelled and whole and whole.extend(spelled)
+
+
 def complement(bench: Bench, joint: Term, event: Event, values: Sequence[Value]) -> Chain | None:
     """P(a,V=v) = P(a) - P(a,V=v') - ..., for every other value of V."""
     symbol = fresh(event.node, joint.free | {value for value in values if isinstance(value, Symbol)})

@@ -1,4 +1,10 @@
-"""Checking what a person wrote: a derivation step by step, or one equation."""
+"""Checking what a person wrote: a derivation step by step, or one equation.
+
+Each `=` goes to `judge`, with the rules that its `citations` allow. To prove it, `matching` sets aside what the sides
+share and hands the rest to `tactics`, and the kernel replays the chain that they find. To refute it, `refutation`
+evaluates both sides on seeded `models`, which `coincidences` tunes to any assumed independence. The verdict is worded
+by `reasons`, and returned in the classes of `report`.
+"""
 
 from __future__ import annotations
 

@@ -16,7 +16,7 @@ import numpy as np
 
 from docalc.data.model import Chances, Model, Response
 from docalc.graph.graph import Graph
-from docalc.graph.variables import Event, Symbol, Variable, reading_order
+from docalc.graph.variables import Event, Symbol, Value, Variable, reading_order
 from docalc.language.claims import Independence
 from docalc.language.tree import ONE, Expr, term
 from docalc.solve.rewrite.bench import Budget
@@ -97,7 +97,8 @@ def _gaps(model: Model, claim: Independence, budget: Budget, beside: set[Event])
         instance = claim.substitute(dict(zip(symbols, labels, strict=True)))
         variables = sorted(instance.left | instance.right | instance.given, key=reading_order)
         firsts = {variable.node: variable for variable in variables}.values()
-        for values in choices(*([Symbol(v.node)] if v in firsts else model.domains[v.node] for v in variables)):
+        options: list[Sequence[Value]] = [[Symbol(v.node)] if v in firsts else model.domains[v.node] for v in variables]
+        for values in choices(*options):
             budget.spend(16 * len(model.graph.nodes))
             events = {v: Event(v.node, value, v.world) for v, value in zip(variables, values, strict=True)}
             a, b, c = (_at(events, part) for part in (instance.left, instance.right, instance.given))

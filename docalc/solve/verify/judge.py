@@ -11,18 +11,17 @@ from typing import NamedTuple, TypeVar
 from docalc.calculus.kernel import Verdict, replay
 from docalc.calculus.proof import Lemma, Proof
 from docalc.calculus.steps import Refusal, Rule, Step
-from docalc.errors import LimitError, listing
+from docalc.errors import LimitError
 from docalc.graph.graph import Graph
-from docalc.graph.separation import Separation
-from docalc.graph.variables import joined
 from docalc.language.claims import Claim
-from docalc.language.tree import ZERO, Expr, Ratio, Sum, Term, factors_of, term
+from docalc.language.tree import ONE, ZERO, Expr, Ratio, Sum, Term, factors_of, term
 from docalc.solve.rewrite.bench import Bench, Budget, Exhausted, weight
 from docalc.solve.rewrite.normal import with_latents
-from docalc.solve.verify.citations import Citation
+from docalc.solve.verify import reasons
+from docalc.solve.verify.citations import LAWS, Citation
 from docalc.solve.verify.matching import Matcher, Tactic
 from docalc.solve.verify.report import CheckedStep, Status
-from docalc.solve.verify.tactics import LEAP, SHORT, SIMPLIFYING, by_assumptions, has_arithmetic
+from docalc.solve.verify.tactics import LEAP, SHORT, SIMPLIFYING, WHEN_CITED, has_arithmetic
 
 Found = TypeVar("Found")
 _SMALL = 40
@@ -31,7 +30,6 @@ _HURRIED = 3000
 """The budget of an attempt that another may make needless."""
 _PATIENCE = 2
 """Once so many budgets are wasted, later steps are hurried: many hard steps then cost little more than one."""
-_MOST_NAMED = 20
 _READING = 40
 """Each attempt may read its own equation this many times before it draws on the budget."""
 
@@ -71,10 +69,14 @@ class Judge:
         step = trial.uncited() if found is None else found
         if citation.licenses(step.proof):
             return step
-        why = f"{refusal.step.rule} does not apply, as {refusal.reason}" if refusal else ""
+        why = f"{refusal.step.rule} does not apply, as {reasons.refused(refusal)}" if refusal else ""
         failed = refusal.separation if refusal else step.failed
-        if step and finished:
-            reason = f"true, but not by the cited rule{': ' * bool(why)}{why}. It follows {step.reason}"
+        # Between worlds the search is incomplete, and a leap does not show that other rules are needed.
+        is_unsure = trial.leapt and not citation.named.isdisjoint(WHEN_CITED) and not failed
+        if step and finished and not is_unsure:
+            has_a_part = step.proof and not failed and any(s.rule in citation.named - LAWS for s in step.proof.steps)
+            fault = " alone" if has_a_part else f": {why}" if why else ""
+            reason = f"true, but not by the cited rule{fault}. It follows {step.reason}"
             return replace(step, status=Status.INVALID, reason=reason, failed=failed)
         if step:
             return replace(step, status=Status.UNDECIDED, reason=f"true, but {trial.tried}. It follows {step.reason}")
@@ -94,6 +96,7 @@ class _Trial:
     budget: int
     refusals: list[Verdict] = field(default_factory=list)
     ran_out: dict[str, bool] = field(default_factory=dict)
+    leapt: bool = False
 
     @property
     def stopped(self) -> list[str]:
@@ -121,13 +124,15 @@ class _Trial:
     @property
     def tried(self) -> str:
         cut = ", all that earlier steps left," * (self.budget < self.judge.budget)
-        ran_out = f"the budget of {self.budget:,}{cut} ran out on {_and(self.stopped)}" if self.stopped else ""
+        ran_out = (
+            f"the budget of {self.budget:,}{cut} ran out on {reasons.listed(self.stopped)}" if self.stopped else ""
+        )
         finished = [name for name, stopped in self.ran_out.items() if not stopped]
-        nothing = f"nothing came of {_and(finished)}" if finished else ""
+        nothing = f"nothing came of {reasons.listed(finished)}" if finished else ""
         return "; ".join(filter(None, [nothing, ran_out]))
 
     def cited(self, citation: Citation) -> CheckedStep | None:
-        tactics = (*SHORT, by_assumptions) if Rule.ASSUMPTION in citation.named else SHORT
+        tactics = (*SHORT, *(tactic for rule, tactic in WHEN_CITED.items() if rule in citation.named))
         return self.attempt("the cited rules", tactics, citation) or self.simplifying(citation)
 
     def simplifying(self, citation: Citation | None = None) -> CheckedStep | None:
@@ -142,7 +147,9 @@ class _Trial:
     def leap(self, *, hurried: bool = False) -> CheckedStep | None:
         """The normal form, unless a proof that is easier to read can be had."""
         found = self.attempt("the normal form", LEAP, hurried=hurried)
-        return found and (self.simplifying() or found)
+        simpler = found and self.simplifying()
+        self.leapt = bool(found) and not simpler
+        return simpler or found
 
     def uncited(self) -> CheckedStep:
         # Spelling out declared domains is exponential, so there a false equation is not given the whole budget first.
@@ -216,7 +223,7 @@ class _Trial:
         proof = Proof(graph, self.left, steps, tuple(p.lemma for p in earlier), judge.assumptions)
         separations = tuple(dict.fromkeys(v.separation for v in verdicts if v.separation is not None))
         unique = tuple(dict.fromkeys(provisos))
-        reason = _leap_reason(judge, steps) if leap else _reason(graph, steps, separations)
+        reason = reasons.by_leap(judge.graph, steps) if leap else reasons.by_rules(steps, separations)
         reason += f", provided that {' and '.join(f'{p} > 0' for p in unique)}." if unique else "."
         return CheckedStep(
             Status.VALID, reason, self.left, self.right, proof=proof, separations=separations, provisos=unique
@@ -224,7 +231,15 @@ class _Trial:
 
     def refusal(self, rules: frozenset[Rule]) -> Verdict | None:
         """The first failed use of these rules, preferring one with an open path, and consistency to exclusion."""
-        failures = [verdict for verdict in self.refusals if verdict.step.rule in rules]
+        # The search asks of many terms whether they are 0 or 1, which the writer need not have claimed.
+        unclaimed = {ZERO, ONE} - {
+            node for side in (self.left, self.right) for node in side.walk() if not node.children
+        }
+        failures = [
+            v
+            for v in self.refusals
+            if v.step.rule in rules and not (isinstance(v.step.left, Term) and v.step.right in unclaimed)
+        ]
         return min(failures, key=lambda v: (v.separation is None, v.step.rule is Rule.EXCLUSION), default=None)
 
     def counter_model(self, refusal: Verdict | None, *, glance: bool = False) -> CheckedStep | None:
@@ -241,43 +256,4 @@ class _Trial:
         return self.refuted(step, refusal)
 
     def refuted(self, step: CheckedStep, refusal: Verdict | None) -> CheckedStep:
-        from docalc.solve.verify.refutation import side_by_side
-
-        assert step.numbers
-        at = f" at {joined((f'{symbol}={value}' for symbol, value in step.at), ', ')}" if step.at else ""
-        reason = "false. In the model below{}, the left side is {} and the right side is {}."
-        reason = reason.format(at, *side_by_side(*step.numbers))
-        if refusal is None:
-            return replace(step, reason=reason)
-        rule, left, right = refusal.step[:3]
-        reason = f"false. {rule.capitalize()} does not give {left} = {right}, as {refusal.reason}.{reason[6:]}"
-        return replace(step, reason=reason, failed=refusal.separation)
-
-
-def _names(steps: Sequence[Step]) -> list[str]:
-    names = dict.fromkeys(
-        f"lemma {step.source}" if step.rule is Rule.LEMMA else f"assuming {step.source}" if step.source else step.rule
-        for step in steps
-        if step.rule is not Rule.ALGEBRA
-    )
-    if Rule.MARGINALISING in names and Rule.CHAIN in names:
-        return ["total probability", *(name for name in names if name not in (Rule.MARGINALISING, Rule.CHAIN))]
-    return ["the chain rule" if name == Rule.CHAIN else name for name in names]
-
-
-def _and(words: Sequence[str]) -> str:
-    return f"{listing(words[:-1])} and {words[-1]}" if len(words) > 1 else words[0]
-
-
-def _reason(graph: Graph, steps: Sequence[Step], separations: Sequence[Separation]) -> str:
-    shown = [s for s in separations if (s.left | s.right | s.given).bit_count() <= _MOST_NAMED][:3]
-    claims = [s.claim if s.whole is graph else s.claim.removesuffix("graph") + "twin network" for s in shown]
-    if rest := len(separations) - len(shown):
-        claims.append(f"and {rest} more" if shown else "the separations that it needs hold")
-    return f"by {_and(_names(steps) or ['algebra'])}" + (f", since {'; '.join(claims)}" if claims else "")
-
-
-def _leap_reason(judge: Judge, steps: Sequence[Step]) -> str:
-    assumed = [f"assuming {claim}" for claim in judge.assumptions if any(step.source == claim for step in steps)]
-    drawn = ", each arc drawn as a latent node" if judge.graph.bidirected else ""
-    return f"by {_and([*assumed, 'the truncated factorisation'])}{drawn}, in {len(steps):,} kernel steps"
+        return replace(step, reason=reasons.false(step, refusal), failed=refusal.separation if refusal else None)

@@ -63,7 +63,8 @@ def refutation(
         (_UNDER_ASSUMPTIONS if assumptions else _TRIES)[: 1 if glance else None]
     ):
         rng = random.Random(seed)
-        if (links := search.links(rng, search.untunable if by_coincidence else search.independences)) is None:
+        claims = search.untunable if by_coincidence else search.independences
+        if (links := search.links(rng, claims)) is None:
             continue
         for share in (1, 0, 0.15, 0.3, 0.5, 0.7):
             thin = [link for link in links if frozenset(link[:2]) in suspects or rng.random() < share]
@@ -78,20 +79,6 @@ def refutation(
     if too_dense:
         raise Exhausted
     return None
-
-
-def side_by_side(left: Fraction, right: Fraction) -> tuple[str, str]:
-    """Two different numbers as text: fractions if they are short, else decimals that tell them apart."""
-
-    def shown(number: Fraction, digits: int) -> str:
-        if 10**6 % number.denominator == 0:
-            return f"{float(number):.12g}"
-        return str(number) if number.denominator < 1000 else f"about {float(number):.{digits}g}"
-
-    for digits in range(4, 16):
-        if f"{float(left):.{digits}g}" != f"{float(right):.{digits}g}":
-            return shown(left, digits), shown(right, digits)
-    return shown(left, 6), f"{'more' if right > left else 'less'} by a little"
 
 
 class _TooDense(Exception):
@@ -151,7 +138,7 @@ class _Search:
         return Graph(graph.directed, graph.bidirected, nodes=graph.nodes, marks=marks, domains=domains)
 
     def links(self, rng: random.Random, claims: Sequence[Independence]) -> list[Link] | None:
-        """As many edges as the claims allow. None if not even the lack of all edges implies them."""
+        """As many edges as the claims allow. None if no subgraph implies them."""
 
         def implied(links: Sequence[Link]) -> bool:
             return not claims or not self.unimplied(self.subgraph(links, 2), claims)

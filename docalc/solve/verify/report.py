@@ -119,7 +119,10 @@ class Verification(Displayable):
         faults = [(number, step) for number, step in enumerate(steps, 1) if step.status is self.status and not step]
         if not faults:
             assumed = ", under its assumptions" if self.assumptions else ""
-            return f"The derivation is valid{assumed}: {len(steps)} step{'s' * (len(steps) != 1)} checked."
+            # A forgotten = starts a new chain, and leaves the link unchecked.
+            lone = [f" No = joins {chain.start} to anything." for chain in self.chains if not chain.steps][:1]
+            checked = f"{len(steps)} step{'s' * (len(steps) != 1)} checked"
+            return f"The derivation is valid{assumed}: {checked}.{''.join(lone)}"
         places = ", ".join(f"step {number} (line {step.line})" for number, step in faults[:5])
         return f"The derivation is {self.status} at {places}{f' and {len(faults) - 5} more' * (len(faults) > 5)}."
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 from docalc.calculus.rules import DO_RULES
@@ -26,7 +27,7 @@ from docalc.solve.rewrite.assumed import under_assumptions
 from docalc.solve.rewrite.bench import Bench, Instance, everywhere, first, in_parts, inside, linked, same, unfolded
 from docalc.solve.rewrite.flat import cancel, joint_form, settled, sum_out
 from docalc.solve.rewrite.normal import identified, normal_form, written_out
-from docalc.solve.rewrite.shorten import reductions
+from docalc.solve.rewrite.shorten import reductions, trimmed
 from docalc.solve.rewrite.terms import (
     INDEPENDENT,
     SAME_UNITS,
@@ -37,6 +38,8 @@ from docalc.solve.rewrite.terms import (
 )
 from docalc.solve.rewrite.values import (
     Normalise,
+    Values,
+    by_treatment,
     over_common_denominator,
     positive_divisors,
     spelled_out,
@@ -204,6 +207,21 @@ def by_assumptions(bench: Bench, left: Expr, right: Expr) -> Chain | None:
     return meeting(under_assumptions, partial(as_polynomials, joint_form), bench, left, right)
 
 
+def by_consistency(bench: Bench, left: Expr, right: Expr) -> Chain | None:
+    """Consistency on joint probabilities, if need be after splitting them by the treatment that was received."""
+    bench = replace(bench, rules=bench.rules - {*DO_RULES, *INDEPENDENT})
+
+    def consistent(values: Values, bench: Bench, expr: Expr) -> Chain:
+        chain = joint_form(bench, expr)
+        chain.extend(everywhere(bench, chain.end, partial(by_treatment, values=values)))
+        chain.extend(everywhere(bench, chain.end, trimmed))
+        return chain.extend(joint_form(bench, chain.end))
+
+    finish = partial(as_polynomials, joint_form)
+    ways: tuple[Values, ...] = ({}, values_to_spell(bench, left, right))
+    return first(meeting(partial(consistent, values), finish, bench, left, right) for values in ways)
+
+
 def _observed_under_assumptions(bench: Bench, expr: Expr) -> Chain:
     """A claim about observed variables bears on an effect through its identified formula."""
     if all(isinstance(claim, Monotone) for claim in bench.assumptions):
@@ -258,5 +276,7 @@ def by_definitions(bench: Bench, left: Expr, right: Expr) -> Chain | None:
 _DIRECT = (one_rule, by_lemma, from_a_term, by_algebra, by_laws)
 SHORT = (*_DIRECT, by_definitions)
 """The tactics whose proofs a person would write."""
+WHEN_CITED = {Rule.ASSUMPTION: by_assumptions, Rule.CONSISTENCY: by_consistency}
+"""Slower tactics, tried only for a step that cites their rule. Otherwise the normal form does their work."""
 SIMPLIFYING = (one_rule, by_lemma, from_a_term, by_shortening)
 LEAP = (one_rule, by_lemma, from_a_term, as_ratios, by_normal_form)
