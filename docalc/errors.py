@@ -24,7 +24,7 @@ class DataError(DocalcError):
 
 
 class LimitError(DocalcError):
-    """Input past one of the limits in `docalc.limits`."""
+    """Input past a stated limit of size or nesting."""
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:

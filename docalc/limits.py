@@ -1,4 +1,7 @@
-"""The sizes past which docalc refuses input at once, so that it never exhausts time or memory."""
+"""The sizes past which docalc refuses input at once, so that it never exhausts time or memory.
+
+These are the shared ones. A limit that one module alone checks may stand there; docs/limits.md lists all.
+"""
 
 from typing import NamedTuple
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import TypeVar
 
 from docalc import limits
@@ -45,6 +45,12 @@ def parse_claim(claim: str | Claim, graph: Graph) -> Claim:
 
     text = ExactPrinter([]).claim(claim) if isinstance(claim, Independence | Monotone) else claim
     return _located(read_claim, text, graph, "a claim, such as Y ⫫ X | Z")
+
+
+def parse_claims(claims: str | Claim | Iterable[str | Claim], graph: Graph) -> tuple[Claim, ...]:
+    """Read one claim, or each of several."""
+    several = [claims] if isinstance(claims, str) or not isinstance(claims, Iterable) else claims
+    return tuple(parse_claim(claim, graph) for claim in several)
 
 
 def parse_derivation(text: str, graph: Graph | None = None) -> WrittenDerivation:

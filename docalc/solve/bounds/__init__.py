@@ -28,7 +28,7 @@ from docalc.errors import DataError, LimitError, QueryError, listing
 from docalc.graph.graph import Graph
 from docalc.graph.variables import Event, Symbol, reading_order
 from docalc.language.claims import Claim
-from docalc.language.parser import parse, parse_claim
+from docalc.language.parser import parse, parse_claims
 from docalc.language.tree import ZERO, Expr, Term
 from docalc.solve.bounds.attaining import Attaining
 from docalc.solve.bounds.numeric import Numeric, dropped_rows
@@ -71,8 +71,7 @@ def bounds(
     0.3 ≤ P(Y=1|do(X=1)) ≤ 0.9   (sharp)
     """
     expr = marked_effect(graph) if query is None else parse(query, graph)
-    written = [assume] if isinstance(assume, str) or not isinstance(assume, Iterable) else assume
-    claims = tuple(dict.fromkeys(parse_claim(claim, graph) for claim in written))
+    claims = tuple(dict.fromkeys(parse_claims(assume, graph)))
     if data is None:
         if interval is not None:
             raise QueryError("An interval needs a table of counts. Without one the bounds are formulas.")

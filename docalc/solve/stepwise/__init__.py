@@ -20,7 +20,7 @@ from docalc.errors import QueryError, listing, suggestion
 from docalc.graph.graph import Graph, Names
 from docalc.graph.separation import Separation
 from docalc.language.claims import Claim
-from docalc.language.parser import parse, parse_claim
+from docalc.language.parser import parse, parse_claims
 from docalc.language.tree import Expr, Term
 from docalc.solve.chain import Chain
 from docalc.solve.stepwise.counterfactual import counterfactual
@@ -119,8 +119,7 @@ def derive(graph: Graph, expr: str | Expr, *, assume: str | Claim | Iterable[str
     <Proof of P(z|do(x)) = P(z|x)>
     """
     start = parse(expr, graph)
-    claims = [assume] if isinstance(assume, str) or not isinstance(assume, Iterable) else assume
-    return Derivation(Proof(graph, start, assumptions=tuple(parse_claim(claim, graph) for claim in claims)))
+    return Derivation(Proof(graph, start, assumptions=parse_claims(assume, graph)))
 
 
 class _Search:
