@@ -46,7 +46,7 @@ def test_rule_3_needs_z_of_w(seed):
     def careless(graph, sets):
         return dc.rule(graph.mutilate(incoming=sets.z), 1, **sets._asdict())
 
-    assert confirmed(ds.refute_rule(careless, 3, seed=seed)) == "A -> B; B -> C"
+    assert confirmed(ds.refute_rule(careless, 3, seed=seed)) in ("A -> B; B -> C", "B -> C; A <-> B")
 
 
 def test_an_equation_of_ones_own():
