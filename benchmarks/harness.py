@@ -45,7 +45,7 @@ def best_time(call: Callable[[], object], *, repeats: int = 20, patience: float 
 
 
 def capped_time(call: Callable[[], object], *, cap: float = 3.0) -> float:
-    """`best_time` for a peer that may run for minutes. It is stopped at `cap` seconds, which then counts as its time."""
+    """`best_time` for a peer that may run for minutes. It is stopped at `cap` seconds, and counts as that."""
     context = multiprocessing.get_context("fork")
     receiver, sender = context.Pipe(duplex=False)
     child = context.Process(target=lambda: sender.send(best_time(call, repeats=200)))

@@ -28,7 +28,9 @@ class Problem(NamedTuple):
         return dc.Graph(self.arrows, self.arcs, nodes=self.nodes)
 
 
-def posed(rng: random.Random, nodes: list[str], arrows: list[Edge], arcs: list[Edge], *, confounded: bool) -> Problem | None:
+def posed(
+    rng: random.Random, nodes: list[str], arrows: list[Edge], arcs: list[Edge], *, confounded: bool
+) -> Problem | None:
     """Y is the late node with most ancestors and X an ancestor with an arc; None unless the effect is identifiable."""
     graph = dc.Graph(arrows, arcs, nodes=nodes)
     late = graph.order[-max(1, min(5, len(nodes) // 5)) :] if nodes[0] == "V0" else graph.order

@@ -23,6 +23,10 @@ class DataError(DocalcError):
     """A table or model that cannot be read, or that cannot answer the question."""
 
 
+class ContinuousColumnError(DataError):
+    """A column with too many numbers to be tabulated."""
+
+
 class LimitError(DocalcError):
     """Input past a stated limit of size or nesting."""
 

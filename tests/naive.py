@@ -12,7 +12,7 @@ UNKNOWN, SPOILT = "a bounded 0/0", "any other division by zero"
 
 
 def small_graph(rng, size, arcs):
-    nodes = "ABCDEFG"[:size]
+    nodes = list("ABCDEFG"[:size])
     pairs = [(a, b) for k, b in enumerate(nodes) for a in nodes[:k]]
     return Graph([pair for pair in pairs if rng.random() < 0.5], rng.sample(pairs, arcs), nodes=nodes)
 

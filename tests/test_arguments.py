@@ -19,6 +19,7 @@ EDGES = [("X", "Y")]
         lambda: dc.rule("X -> Y", 1, y="Y", z="X"),
         lambda: dc.rule(GRAPH, 1, y=3, z="X"),
         lambda: dc.Graph("X -> Y"),
+        lambda: dc.Graph(["BP", "HR"]),
         lambda: dc.Graph({"AB": ["Y"]}),
         lambda: dc.Graph([("X1", "Y1")], ("X1", "Y1")),
         lambda: dc.Graph([("X", "Y", "Z")]),
@@ -49,6 +50,7 @@ def test_a_wrong_kind_of_argument_is_a_docalc_error(call):
 def test_none_is_the_empty_set_and_text_is_read_as_meant():
     assert dc.rule(GRAPH, 2, y="Y", z="X", x=None, w="Z").holds
     assert dc.P("Y", do=None, given=None) == dc.P("Y")
+    assert dc.Graph(nodes="BMI").nodes == ("BMI",)
     assert dc.Graph(EDGES, None) == dc.Graph(EDGES)
     assert dc.Graph(nodes="Age", domains={"Age": "young, old"}).domains == {"Age": ("young", "old")}
 

@@ -6,6 +6,7 @@ from contextlib import suppress
 
 import pytest
 
+import docalc as dc
 from docalc.errors import DocalcError, ParseError
 from docalc.graph.graph import Graph
 from docalc.language.parser import parse, parse_claim, parse_derivation
@@ -179,3 +180,20 @@ def test_a_keyword_in_latex_is_no_citation_of_the_row_above(font):
     chains = parse_derivation(" \\\\\n".join(rows), Graph([("X", "Y")])).chains
     found = [(chain.name, chain.steps[0].citations) for chain in chains]
     assert found == [("L1", ()), ("L2", ("by L1",)), (None, ())]
+
+
+def test_superscripts_name_worlds_but_are_never_powers():
+    graph = dc.Graph.parse("A [exposure]; L -> A -> Y; L -> Y")
+    assert dc.parse("E[Y^{a=1}] - E[Y^{a=0}]", graph) == dc.parse("ATE(A,Y)", graph)
+    assert dc.parse("P(Y^a=1|L=l)", graph) == dc.parse("P(Y_a=1|l)", graph)
+    for power in ("E[Y^2]", "E[Y^{2}]"):
+        with pytest.raises(dc.ParseError, match="no powers"):
+            dc.parse(power, graph)
+
+
+@pytest.mark.parametrize(
+    "reason", ["d-separation", "action/observation exchange", "insertion/deletion of observations"]
+)
+def test_textbook_reasons_are_citations(reason):
+    report = dc.verify(dc.Graph.parse("D -> X -> Y"), f"P(y|x,d) = P(y|x)  [{reason}]")
+    assert report.steps[0].citations == (reason,)

@@ -34,8 +34,9 @@ def stored(name):
 def test_a_stored_graph_opens_whole():
     for graph in dc.Graph.parse(stored("version-1.dag")), from_json(stored("version-1.graph.json")):
         assert graph == dc.Graph(
-            [("blood pressure", "年齢"), ("年齢", "Y"), ("X", "blood pressure"), ("U", "年齢"), "UX", "WY", "YS", "TW"],
-            ["XY"],
+            [("blood pressure", "年齢"), ("年齢", "Y"), ("X", "blood pressure"), ("U", "年齢")]
+            + [tuple(ends) for ends in ("UX", "WY", "YS", "TW")],
+            [("X", "Y")],
             marks=dict(latent="U", exposure="X", outcome="Y", adjusted="W", selection="S", transport="T"),  # noqa: C408
             domains={"X": "01"},
         )

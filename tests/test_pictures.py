@@ -55,7 +55,7 @@ def heavy(elements):
 def test_every_edge_is_drawn_between_its_nodes(seed):
     rng = random.Random(seed)
     pairs = list(combinations("ABCDEFG", 2))
-    graph = dc.Graph(rng.sample(pairs, 8), rng.sample(pairs, 3), nodes="ABCDEFG")
+    graph = dc.Graph(rng.sample(pairs, 8), rng.sample(pairs, 3), nodes=list("ABCDEFG"))
     expected = {(*arrow, 1) for arrow in graph.directed} | {(*arc, 2) for arc in graph.bidirected}
     assert set(edges(draw(graph))) == expected
     assert all(abs(a - b) > 40 for a, b in combinations(centres(draw(graph)).values(), 2))

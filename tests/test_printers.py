@@ -8,8 +8,7 @@ from xml.etree import ElementTree
 import pytest
 import sympy
 from expression_trees import AWKWARD, claim, expression, graphs
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 from latex2mathml.converter import convert
 
 from docalc.errors import QueryError

@@ -18,6 +18,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if arguments is None:
         # A command is mostly imports, whose objects are never garbage. So collect seldom, and not on the way out.
         gc.set_threshold(100_000)
+        # numpy would start a thread for each core, which takes longer than the small products of a command do.
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
         output.prepare_streams()
         status = _run(sys.argv[1:] if arguments is None else list(arguments))

@@ -1,7 +1,7 @@
 """The arguments of `Graph`, checked and put in one form."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import Any, Final, TypeVar
 
@@ -19,24 +19,18 @@ _EXAMPLES: Final = {
 }
 
 
-def _is_one_name(given: object) -> bool:
-    """Text is one name, unless it is capitals alone: "XY" lists two."""
-    return isinstance(given, str) and not (given.isalpha() and given.isupper())
-
-
 def pairs(edges: Iterable[tuple[str, str]] | None) -> dict[tuple[str, str], None]:
     """The distinct edges. Neither a name of two characters nor a mapping's key may pass for a pair of nodes."""
     with suppress(TypeError, ValueError):
         listed = [] if edges is None else list(edges)
-        texts = [edge for edge in listed if isinstance(edge, str)]
-        if not (texts and isinstance(edges, Mapping)) and not any(map(_is_one_name, texts)):
+        if not any(isinstance(edge, str) for edge in listed):
             return dict.fromkeys([(a, b) for a, b in listed])
     raise GraphError('Edges are a list of pairs, as in [("X", "Y")]. Graph.parse reads text, such as "X -> Y".')
 
 
 def names(nodes: Iterable[str]) -> Iterable[str]:
     with suppress(TypeError):
-        return dict.fromkeys([str(nodes)] if _is_one_name(nodes) else nodes)
+        return dict.fromkeys([str(nodes)] if isinstance(nodes, str) else nodes)
     raise GraphError(f"The nodes are a list of names; got {nodes!r}.")
 
 

@@ -15,7 +15,8 @@ from docalc.language.written import Mistake
 # The first words of the usual reasons. They are reasons even in a graph that has a node of that name.
 _REASON = re.compile(
     r"(?i:algebra|arithmetic|assumption|bayes|chain|conditioning|consistency|definition|effectiveness|exclusion"
-    r"|ignorability|independence|lemma|marginali[sz]|merging|rule|by\b|total|un-?nesting)|R[123]\b"
+    r"|ignorability|independence|lemma|marginali[sz]|merging|rule|by\b|total|un-?nesting"
+    r"|[dm][-– ]separat|action|insertion)|R[123]\b"
 )
 _RULE = re.compile(r"(?i:(?:by )?(rules? ?|r)?)([0-9]+)(?::.*| of .*)?")
 

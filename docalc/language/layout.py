@@ -139,7 +139,7 @@ def _mistake(text: str, at: int, message: str) -> Mistake:
     elif text.startswith(("~", "¬", "!", r"\neg", r"\bar"), at):
         message += " There is no negation: write x' for a value other than x, or state the value, as in X=0."
     elif text.startswith("^", at):
-        message += " There are no powers or superscripts: write a square as Y Y, and a potential outcome as Y_x."
+        message += " There are no powers: write a square as Y Y, and a potential outcome as Y_x or Y^x."
     return Mistake(at, message)
 
 

@@ -10,10 +10,11 @@ _ESCAPES = {character: "\\" + character for character in "#$%&_{} "} | {
     "<": "{<}",
     ">": "{>}",
     "|": "{|}",
+    '"': r'\texttt{"}',
     "\n": r"\quad{}",
 }
 _UNESCAPES = {escaped: character for character, escaped in _ESCAPES.items()} | {r"\,": " "}
-_SPECIAL = re.compile(r"[#$%&_{} \\^~<>|\n]|([^#$%&_{} \\^~<>|\nA-Za-z0-9]+)")
+_SPECIAL = re.compile(r'[#$%&_{} \\^~<>|"\n]|([^#$%&_{} \\^~<>|"\nA-Za-z0-9]+)')
 
 
 def escape(text: str) -> str:

@@ -30,7 +30,7 @@ from docalc.data.table import Table
 from docalc.data.tensors.contraction import whole
 from docalc.data.tensors.factoring import tidied
 from docalc.data.tensors.sparse import Factor
-from docalc.errors import DataError, QueryError, listing
+from docalc.errors import ContinuousColumnError, DataError, QueryError, listing
 from docalc.graph.graph import Graph
 from docalc.graph.variables import Event, Symbol, joined, reading_order
 from docalc.language import tree
@@ -108,7 +108,7 @@ def _has_continuous_outcome(graph: Graph, data: Any) -> bool:
         if len(graph.outcome) == 1 and not isinstance(data, Model):
             read_studies(graph, tables_of(graph, data), set(graph.outcome), exact=False)
     except DataError as error:
-        return " is continuous" in str(error)
+        return isinstance(error, ContinuousColumnError)
     return False
 
 

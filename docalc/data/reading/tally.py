@@ -15,7 +15,7 @@ from docalc.data.reading.cells import decimal_mark, missing_among, read_numbers,
 from docalc.data.reading.groups import SAMPLE_ROWS, BadCell, Column, Groups, Request, Source, first_mark
 from docalc.data.reading.labels import VERBATIM, is_continuous, levels_of, refuse_slip
 from docalc.data.reading.summaries import refuse_summaries
-from docalc.errors import DataError, listing
+from docalc.errors import ContinuousColumnError, DataError, listing
 
 
 class _Sums(NamedTuple):
@@ -208,7 +208,7 @@ class Tally:
     def _refuse_continuous(self, column: int, cells: Sequence[Any], rows: int | None) -> None:
         if column not in self.bins and column not in self.verbatim and is_continuous(cells, rows):
             name = self.source.header[column]
-            raise DataError(
+            raise ContinuousColumnError(
                 f"{self.name}: the column {name} is continuous, with values such as {text_of(cells[1])}. "
                 f"Cut it into intervals with bins={{{name!r}: 4}} (--bin {name}=4). An outcome can "
                 f"stay as it is inside E[...]. If each value is a category, {VERBATIM}."

@@ -14,7 +14,7 @@ from dataclasses import replace
 from docalc.calculus.proof import Lemma, Proof
 from docalc.graph.graph import Graph
 from docalc.language.claims import Claim, WrittenChain, WrittenStep
-from docalc.language.parser import parse, parse_claim, parse_derivation
+from docalc.language.parser import parse, parse_claims, parse_derivation
 from docalc.language.tree import Expr
 from docalc.solve.rewrite.bench import DEFAULT_BUDGET, checked_budget
 from docalc.solve.rewrite.normal import with_latents
@@ -67,7 +67,7 @@ def equal(
     >>> dc.equal(graph, "P(y|do(x))", "P(y|x)").model
     <Model of Z, X, Y>
     """
-    claims = tuple(parse_claim(claim, graph) for claim in ([assume] if isinstance(assume, str | Claim) else assume))
+    claims = parse_claims(assume, graph)
     step = Judge(graph, claims, checked_budget(budget)).check(parse(left, graph), parse(right, graph))
     return replace(step, line=1, text=right if isinstance(right, str) else str(right))
 
