@@ -28,7 +28,8 @@ def run(options: Options) -> Iterator[Row]:
     for job, size, text, levels in jobs[:2] if options.quick else jobs:
         graph = dc.Graph.parse(text)
         call = partial(dc.bounds, graph, "ATE(X,Y)", dc.Model.random(graph, levels=levels).table())
-        yield Row(f"bounds, {job}", size, best_time(call), note="sharp" if call().sharp else "relaxed")
+        note = "sharp" if call().sharp else "relaxed"  # the first call also imports the solver
+        yield Row(f"bounds, {job}", size, best_time(call), note=note)
     chain = dc.Graph.parse("X -> M -> Y")
     table = dc.Model.random(chain).table()
     yield Row("bounds, PNS through a mediator", "2 values each", best_time(lambda: dc.bounds(chain, "PNS(X,Y)", table)))

@@ -96,7 +96,7 @@ def compared(job: str, size: str, problems: list[Problem]) -> Row:
     ours = [best_time(docalc_call(problem), repeats=200) for problem in problems]
     theirs = {name: [capped_time(call(problem)) for problem in problems] for name, call in peers.items()}
     least = min(min(times) / own for own, *times in zip(ours, *theirs.values(), strict=True))
-    note = f"least lead on one graph {least:.2g}x"
+    note = f"least lead on one graph {least:.1f}x"
     return Row(job, size, median(ours), {name: median(times) for name, times in theirs.items()}, note)
 
 

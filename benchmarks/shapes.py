@@ -64,7 +64,7 @@ def timed(make: Callable[[int], Shape], size: int) -> Row:
     assert formula is not None
     printing = best_time(formula.__str__)
     proof = best_time(lambda: dc.identify(graph, query).proof)
-    note = f"{len(formula.terms())} terms; text {printing * 1e3:.2g} ms; with the proof replayed {proof * 1e3:,.0f} ms"
+    note = f"{len(formula.terms())} terms; text {printing * 1e3:,.2f} ms; with the proof replayed {proof * 1e3:,.0f} ms"
     job = f"identify, {make.__name__.replace('_', ' ')}"
     return Row(job, f"{len(graph.nodes)} nodes", best_time(lambda: dc.identify(graph, query)), note=note)
 

@@ -26,7 +26,7 @@ NODES = Limit(25_000, "nodes")
 EDGES = Limit(2_000_000, "edges")
 WORLDS = Limit(256, "worlds")
 SUMMANDS = Limit(20_000, "summands once the brackets are multiplied out")
-FORMULA = Limit(3_000_000, "symbols in the formula")
+FORMULA = Limit(1_000_000, "symbols in the formula")
 CELLS = Limit(50_000_000, "table cells")
 PROGRAM = Limit(2_000_000, "unknowns in the linear program")
 

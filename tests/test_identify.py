@@ -12,6 +12,7 @@ from test_soundness import COUNT, equations, is_positive
 
 import docalc as dc
 from benchmarks import shapes
+from docalc import limits
 from docalc.language.tree import term
 
 FRONT_DOOR = "X -> Z -> Y; X <-> Y"
@@ -206,6 +207,12 @@ def test_deep_formulas_share_their_parts():
 def test_thousands_of_nodes(shape):
     result = dc.identify(*shape(5000))
     assert len(result.formula.terms()) == 3 and result.proof.holds
+
+
+def test_a_formula_past_the_limit_is_refused(monkeypatch):
+    monkeypatch.setattr(limits, "FORMULA", limits.FORMULA._replace(most=500))
+    with pytest.raises(dc.LimitError, match="symbols in the formula"):
+        dc.identify(*shapes.two_districts(500))
 
 
 def test_results_pickle():

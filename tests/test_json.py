@@ -276,7 +276,7 @@ REFUSED = {
     "lemma's name": forged(lemmas=[{"name": "a\nb", "start": P_X, "steps": []}]),
     "Too many symbols in the formula": forged([["ratio", k, k] for k in (P_X, *range(NEXT, NEXT + 60))]),
     "Too many symbols in the proof": forged(
-        [["ratio", k, k] for k in (P_X, *range(NEXT, NEXT + 18))], [step(NEXT + 18, NEXT + 18)] * 1000
+        [["ratio", k, k] for k in (P_X, *range(NEXT, NEXT + 16))], [step(NEXT + 16, NEXT + 16)] * 4000
     ),
     "Too many levels": forged([["negative", k] for k in (P_X, *range(NEXT, NEXT + 5000))]),
     r"steps\[0\]: Too many levels": forged([["negative", HOLE]], [step(context=[NEXT] * 5000)]),

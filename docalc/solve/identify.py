@@ -39,15 +39,21 @@ class Identification(Displayable):
         self.graph: Final = sources.graph
         self.query: Final = query
         self._sources, self._router = sources, Router(sources, query)
-        self._route = self._router.whole()
+        self._route = self._router.route(query)
         failures = self._router.failures
-        self.formula: Final[Expr | None] = None if failures else self._route.formula
         self.witness: Witness | None = overall_witness(self.graph, self._route.formula, failures) if failures else None
-        if self.witness and not self.witness.conclusive and failures[0].witness.conclusive and sources.given is None:
-            # Two models that differ on the whole expression show that its terms do not cancel.
+        if self.witness and not self.witness.conclusive and not isinstance(query, Term):
+            self._settle(failures[0].witness)
+        self.formula: Final[Expr | None] = None if self.witness else self._route.formula
+
+    def _settle(self, of_one_term: Witness) -> None:
+        """Failing terms may cancel. Two models that differ on the whole expression show that they do not."""
+        if route := self._router.after_cancelling():
+            self._route, self.witness = route, None
+        elif of_one_term.conclusive and self._sources.given is None:
             with suppress(DocalcError):
                 self.counterexample()
-                self.witness = failures[0].witness
+                self.witness = of_one_term
 
     @property
     def status(self) -> Status:

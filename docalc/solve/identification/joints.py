@@ -6,6 +6,7 @@ product of conditionals of the joint, and is itself a joint that further c-facto
 
 from __future__ import annotations
 
+from docalc import limits
 from docalc.calculus.steps import Rule
 from docalc.graph.graph import Graph
 from docalc.graph.masks import Mask, neighbours, upstream
@@ -113,11 +114,12 @@ class Factor(Joint):
         From the last stretch back, each factor keeps only the nodes that y or a later factor needs.
         """
         stretches: list[tuple[Mask, Mask]] = []
-        wanted = y
+        wanted, conditions = y, 0
         while wanted:
             x, earlier, blockers = self._last_stretch(wanted, minimise=len(stretches) < _MOST_MINIMISED)
             stretches.append((wanted & ~earlier, x))
-            wanted = wanted & earlier | blockers
+            wanted, conditions = wanted & earlier | blockers, conditions + blockers.bit_count()
+            limits.FORMULA.check(conditions)
         factors, before = [], 0
         for stretch, x in reversed(stretches):
             factors.append(self.outer.observe(stretch, x, before).from_do(self.forced))

@@ -27,11 +27,8 @@ class Router:
         self.crosses_worlds = False
         self._unfolded = 0
 
-    def whole(self) -> Route:
-        """The query's route. Terms that fail get a second chance, by cancelling or summing out."""
-        route = self.route(self.query)
-        if not self.failures or isinstance(self.query, Term):
-            return route
+    def after_cancelling(self) -> Route | None:
+        """The query's route, if its failing terms cancel or sum out."""
         from docalc.solve.rewrite.bench import Bench, Budget
         from docalc.solve.rewrite.shorten import shortened
 
@@ -41,7 +38,7 @@ class Router:
         if second is not None and not self.failures:
             return _after(shorter, second)
         self.failures = failures
-        return route
+        return None
 
     def route(self, expr: Expr, bound: frozenset[Symbol] = frozenset(), depth: int = 0) -> Route:
         if isinstance(expr, Term):
