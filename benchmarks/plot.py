@@ -25,5 +25,5 @@ def plot(rows: list[Row], path: Path) -> None:
         panel.set(title=title, xlabel="nodes")
         panel.grid(alpha=0.3)
     panels[0].set_ylabel("median time to the formula, ms")
-    panels[0].legend()
+    panels[1].legend(loc="upper left")
     figure.savefig(path, metadata={"Date": None})

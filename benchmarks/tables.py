@@ -71,6 +71,11 @@ def run(options: Options) -> Iterator[Row]:
             "bare DuckDB group-by": measured("-c", DUCKDB, path, "X, Z, Y"),
         }
         yield compared("Front-door effect from CSV", f"{rows:,} rows" + ", with an id column" * numbered, runs)
+        if rows == 5_000_000 and not numbered:
+            header, _, lines = path.read_bytes().partition(b"\n")
+            path.write_bytes(header + b"\n" + lines * 10)
+            once = measured("-m", "docalc", "evaluate", FRONT_DOOR, QUERY, "--data", path, repeats=1)
+            yield compared("Front-door effect from CSV", "50,000,000 rows", {"docalc": once})
 
     rows, names = 20_000 if options.quick else 1_000_000, [f"C{k}" for k in range(30)]
     covariates = np.repeat(rng.integers(2, size=(rows // 2, 30), dtype=np.uint8), 2, axis=0)

@@ -22,7 +22,7 @@ import pytest
 import sympy
 
 from docalc.data import progress
-from docalc.data.reading import files
+from docalc.data.reading import engine, files
 from docalc.data.reading.bins import quantile_cuts
 from docalc.data.reading.groups import first_mark
 from docalc.data.reading.summaries import may_hold_mark
@@ -453,3 +453,9 @@ def test_progress_shows_only_on_a_terminal(monkeypatch, terminal):
     monkeypatch.setattr(progress, "PATIENCE", 0)
     assert list(progress.progress(range(3), "Working")) == [0, 1, 2]
     assert ("Working" in screen.getvalue()) == terminal
+
+
+def test_groups_that_outgrow_the_low_memory_limit_are_counted_all_the_same():
+    groups = 2_000_000
+    query = f"SELECT count(*) FROM (SELECT range::VARCHAR AS label FROM range({groups}) GROUP BY label)"
+    assert engine.answer("a file", query, lambda result: result.fetchall()) == [(groups,)]

@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from functools import cache
-from importlib import import_module
+from importlib.util import find_spec
 from typing import Any, TypeAlias
 
 from lark import Lark, Token, Transformer, UnexpectedCharacters, UnexpectedToken
@@ -30,9 +30,11 @@ def parser(grammar: str, starts: tuple[str, ...], transformer: Transformer[Token
     folder = os.path.join(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "docalc")
     with suppress(OSError):
         os.makedirs(folder, mode=0o700, exist_ok=True)
+    # Python started in a clone imports the source folder, which has the grammars beside it and not inside.
+    installed = find_spec("docalc.grammar")
     return Lark.open(
-        f"{grammar}.lark",
-        rel_to=import_module("docalc.grammar").__file__,
+        f"{grammar}.lark" if installed else f"../../grammar/{grammar}.lark",
+        rel_to=installed.origin if installed else __file__,
         parser="lalr",
         start=list(starts),
         transformer=transformer,

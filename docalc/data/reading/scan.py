@@ -19,7 +19,7 @@ import numpy as np
 
 from docalc.data.counts import Array, code_type
 from docalc.data.progress import progress
-from docalc.data.reading.engine import Unreadable, cursor, literal, only
+from docalc.data.reading.engine import Unreadable, answer, literal, only
 from docalc.data.reading.files import File, Scratch
 from docalc.data.reading.groups import (
     BANDS,
@@ -114,8 +114,7 @@ class LargeText:
         return self._reader([f"c{k}" for k in range(len(self.header))], self._separator, '"')
 
     def _fetched(self, query: str) -> list[tuple[Any, ...]]:
-        with cursor(self._file.name) as engine:
-            return engine.execute(query).fetchall()
+        return answer(self._file.name, query, lambda engine: engine.fetchall())
 
     def _tidied(self) -> Iterator[bytes]:
         with self._file.layout(self._encoding, self._separator) as (layout, _):
@@ -196,8 +195,8 @@ class LargeText:
         selected = [*codes, spelt, "count(*)", *sums, *_bands(request)]
         inner = ", ".join(["*", *(f"{sql} AS {name}" for name, sql in fields.items())])
         outer = ", ".join(f"{sql} AS r{j}" for j, sql in enumerate(selected))
-        with cursor(self._file.name) as engine:
-            result = engine.execute(f"SELECT {outer} FROM (SELECT {inner} FROM {reader}) GROUP BY ALL").fetchnumpy()
+        query = f"SELECT {outer} FROM (SELECT {inner} FROM {reader}) GROUP BY ALL"
+        result = answer(self._file.name, query, lambda engine: engine.fetchnumpy())
         arrays: list[Array] = [np.asarray(array) for array in result.values()]
         columns = self._decoded(known, arrays[: len(codes)], arrays[len(codes)])
         outcome = None if request.outcome is None else columns.pop()
