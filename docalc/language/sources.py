@@ -17,19 +17,13 @@ def observational(graph: Graph) -> Term:
 
 
 def read_source(graph: Graph, written: str | Expr) -> Term:
-    """The source that the text or tree names."""
+    """The source that the text or tree names, if it can name a table. An error quotes it as it was written."""
     from docalc.language.parser import parse
 
     try:
-        return as_source(parse(written, graph), graph, written)
+        expr = parse(written, graph)
     except DocalcError as error:
-        raise (
-            error if str(error).startswith("The source") else type(error)(f"In the source {written}: {error}")
-        ) from None
-
-
-def as_source(expr: Expr, graph: Graph, written: object) -> Term:
-    """The expression, if it can name a table. An error quotes the source as it was `written`."""
+        raise type(error)(f"In the source {written}: {error}") from None
     if not isinstance(expr, Term) or not expr.is_regular:
         raise QueryError(f"The source {written} must be one term that names no node twice, such as P(Y,Z|do(X)).")
     for node, value in sorted(expr.assignments(), key=lambda assignment: assignment[0]):
