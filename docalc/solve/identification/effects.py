@@ -13,7 +13,7 @@ from docalc.graph.masks import Mask, neighbours
 from docalc.graph.separation import reach
 from docalc.language.sources import observational, provider, roles
 from docalc.language.tree import Term
-from docalc.solve.identification.engine import Stuck, derive, inseparable, relevant
+from docalc.solve.identification.engine import Stuck, as_ratio, derive, inseparable
 from docalc.solve.identification.fusion import Study, fuse, hedge
 from docalc.solve.identification.joints import Joint
 from docalc.solve.identification.plan import Move, Plan
@@ -88,8 +88,8 @@ class Sources:
             plan = derive(Joint(graph, graph.measured), y, do, given)
             if not isinstance(plan, Stuck):
                 return plan
-            kept = inseparable(graph, y, do, given)
-            return hedge(graph, plan, relevant(graph, y | kept, do | given & ~kept))
+            _, _, causes = as_ratio(graph, y, do, given)
+            return hedge(graph, plan, causes)
         if self.given == "experiments":
             return self._from_experiments(y, do, given, population)
         studies = [Study.of(graph, source, graph.measured) for source in self.terms]
@@ -110,9 +110,8 @@ class Sources:
 
     def _from_experiments(self, y: Mask, do: Mask, given: Mask, population: Mask) -> Plan | Witness:
         graph = self.graph.visible
-        kept = inseparable(graph, y, do, given & ~population)
-        moved = do | given & ~population & ~kept
-        if altered := relevant(graph, y | kept, moved) & neighbours(graph.children, population):
+        _, _, causes = as_ratio(graph, y, do, given & ~population)
+        if altered := causes & neighbours(graph.children, population):
             return Unmeasured(graph.names(population & neighbours(graph.parents, altered)))
         plan = Plan(Move.READ, y, do, given & ~population)
         return plan.by_rule(Rule.ONE, do, given)

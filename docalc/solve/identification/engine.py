@@ -87,6 +87,13 @@ def relevant(graph: Graph, y: Mask, do: Mask) -> Mask:
     return graph.ancestors(y, ~do & graph.measured)
 
 
+def as_ratio(graph: Graph, y: Mask, do: Mask, given: Mask) -> tuple[Mask, Mask, Mask]:
+    """Once rule 2 has moved what it can: the interventions, the conditions that are left, and the relevant nodes."""
+    kept = inseparable(graph, y, do, given)
+    moved = do | given & ~kept
+    return moved, kept, relevant(graph, y | kept, moved)
+
+
 def split(graph: Graph, y: Mask, groups: list[Mask]) -> list[tuple[Mask, Mask]]:
     """For groups of whole districts of the relevant nodes: what each must show of itself, and its inputs."""
     inputs = [neighbours(graph.parents, group) & ~group & graph.measured for group in groups]

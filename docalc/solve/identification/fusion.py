@@ -10,7 +10,15 @@ from docalc.graph.graph import Graph
 from docalc.graph.masks import Mask, neighbours
 from docalc.language.sources import roles
 from docalc.language.tree import Term
-from docalc.solve.identification.engine import Stuck, derive, descend, inseparable, multiplied, relevant, split
+from docalc.solve.identification.engine import (
+    Stuck,
+    as_ratio,
+    derive,
+    descend,
+    multiplied,
+    relevant,
+    split,
+)
 from docalc.solve.identification.joints import Joint
 from docalc.solve.identification.plan import Plan
 from docalc.solve.identification.witnesses import Hedge, MissingFactor, Witness, braced
@@ -59,9 +67,7 @@ def hedge(graph: Graph, stuck: Stuck, causes: Mask) -> Hedge:
 
 def fuse(graph: Graph, studies: Sequence[Study], y: Mask, do: Mask, given: Mask, population: Mask) -> Plan | Witness:
     """A plan for P(y|do(do),given) in the population, in which each c-factor comes from a study that gives it."""
-    kept = inseparable(graph, y, do, given)
-    moved = do | given & ~kept
-    causes = relevant(graph, y | kept, moved)
+    moved, kept, causes = as_ratio(graph, y, do, given)
     districts = graph.districts(causes)
     offers = [(study, study.gives(districts, causes, population)) for study in studies]
     if missing := next((d for d in districts if not any(d & offer for _, offer in offers)), 0):

@@ -15,7 +15,7 @@ from docalc.graph.masks import Mask, members
 from docalc.graph.separation import Path, Separation
 from docalc.language.sources import roles
 from docalc.language.tree import Term
-from docalc.solve.identification.engine import descend, inseparable, relevant
+from docalc.solve.identification.engine import as_ratio, descend
 
 Pair: TypeAlias = tuple[int, int]
 _State: TypeAlias = tuple[int, bool]
@@ -40,9 +40,7 @@ class Effect(NamedTuple):
         given &= ~graph.marked["transport"]
         if (y | do | given) & ~graph.measured:
             return None
-        kept = inseparable(graph.visible, y, do, given)
-        do |= given & ~kept
-        return cls(graph.visible, y, do, kept, relevant(graph.visible, y | kept, do))
+        return cls(graph.visible, y, *as_ratio(graph.visible, y, do, given))
 
     def obstacles(self, forced: Mask = 0) -> Iterator[tuple[Mask, Mask]]:
         """Each district of the causes that the joint under do(`forced`) does not give, with its hull."""
