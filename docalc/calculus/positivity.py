@@ -21,7 +21,6 @@ from docalc.language.tree import (
     Sum,
     Term,
     Use,
-    definitions_in,
     factors_of,
     term,
 )
@@ -60,7 +59,7 @@ def require_positive(site: Site, expr: Expr) -> None:
         if isinstance(factor, Term):
             require_possible(site, frozenset.union(*factor.in_worlds()))
             continue
-        for body in [factor, *(definition.body for definition in definitions_in([factor]))]:
+        for body in factor.bodies():
             if not all(map(_keeps_positive, body.walk())):
                 raise Refusal(f"it cancels {factor}, which may be zero")
 

@@ -12,7 +12,7 @@ from docalc.graph.variables import ACTUAL, Symbol, Variable, assignments, settin
 from docalc.language.claims import Claim, Independence, Monotone, WrittenDerivation
 from docalc.language.names import check_symbols, check_worlds
 from docalc.language.terms import Terms
-from docalc.language.tree import Expr, Magnitude, Sum, Term, Use, definitions_in
+from docalc.language.tree import Expr, Magnitude, Sum, Term, Use
 from docalc.language.written import SIMPLE_TERM, Mistake, check_nesting
 
 Result = TypeVar("Result")
@@ -89,7 +89,7 @@ def _fits(expr: Expr, graph: Graph) -> bool:
     if type(expr) is Term:
         fits = _term_fits(expr, graph)
     else:
-        bodies = [expr, *(definition.body for definition in definitions_in([expr]))]
+        bodies = expr.bodies()
         check_nesting(max(body.height for body in bodies))
         fits = all(_node_fits(node, graph) for body in bodies for node in body.walk())
     if fits and graph.domains:

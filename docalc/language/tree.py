@@ -85,10 +85,13 @@ class Expr(Displayable):
             yield (node := pending.pop())
             pending += reversed(node.children)
 
+    def bodies(self) -> list[Expr]:
+        """All that is printed for it: itself, and the body of each definition that it rests on."""
+        return [self, *(definition.body for definition in definitions_in([self]))]
+
     def terms(self) -> list[Term]:
         """Every P(...) as printed, those of the `where` definitions too."""
-        bodies = [self, *(definition.body for definition in definitions_in([self]))]
-        return [node for body in bodies for node in body.walk() if isinstance(node, Term)]
+        return [node for body in self.bodies() for node in body.walk() if isinstance(node, Term)]
 
     @cached_property
     def key(self) -> Hashable:

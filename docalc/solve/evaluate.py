@@ -125,7 +125,7 @@ def _formula(found: Identification) -> Expr:
 
 def _nodes(expr: Expr) -> set[str]:
     """The nodes whose values the expression needs."""
-    parts = [part for body in (expr, *(d.body for d in tree.definitions_in([expr]))) for part in body.walk()]
+    parts = [part for body in expr.bodies() for part in body.walk()]
     symbols = [s for part in parts for s in (part.symbols if isinstance(part, tree.Sum) else ())]
     named = {node for part in parts if isinstance(part, Term) for node, _ in part.assignments()}
     return named | {symbol.node for symbol in (*symbols, *expr.free)}

@@ -17,8 +17,7 @@ class _NotLinear(Exception):
 
 
 def averaged_nodes(query: Expr) -> list[str]:
-    bodies = [query, *(definition.body for definition in tree.definitions_in([query]))]
-    return sorted({part.symbol.node for body in bodies for part in body.walk() if isinstance(part, Magnitude)})
+    return sorted({part.symbol.node for body in query.bodies() for part in body.walk() if isinstance(part, Magnitude)})
 
 
 def by_moments(formula: Expr, node: str) -> Expr | None:

@@ -14,7 +14,7 @@ from docalc.errors import QueryError
 from docalc.graph.graph import Graph
 from docalc.graph.variables import Symbol
 from docalc.graph.worlds import Worlds
-from docalc.language.tree import Expr, Magnitude, Negative, Product, Ratio, Sum, Term, definitions_in, factors_of
+from docalc.language.tree import Expr, Magnitude, Negative, Product, Ratio, Sum, Term, factors_of
 from docalc.solve.identification.witnesses import Undecided, Witness
 
 
@@ -57,8 +57,8 @@ def _times_a_difference(formula: Expr, failed: set[Term]) -> bool:
         parts = node.children if isinstance(node, Product | Ratio) else ()
         failing = [not failed.isdisjoint(part.terms()) for part in parts]
         for part, fails in zip(parts[:1] if isinstance(node, Ratio) else parts, failing, strict=False):
-            bodies = [part, *(definition.body for definition in definitions_in([part]))]
-            if sum(failing) > fails and any(isinstance(inner, Negative) for body in bodies for inner in body.walk()):
+            nodes = (inner for body in part.bodies() for inner in body.walk())
+            if sum(failing) > fails and any(isinstance(inner, Negative) for inner in nodes):
                 return True
     return False
 

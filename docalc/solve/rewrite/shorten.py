@@ -13,7 +13,7 @@ from docalc.calculus.rules import DO_RULES
 from docalc.calculus.steps import Refusal, Rule, Step
 from docalc.errors import LimitError
 from docalc.graph.variables import Event, Setting, Symbol, Variable, World, reading_order, settings_in
-from docalc.language.tree import Addition, Expr, Sum, Term, Use, definitions_in, rename_apart, summed, term
+from docalc.language.tree import Addition, Expr, Sum, Term, Use, rename_apart, summed, term
 from docalc.solve.chain import Chain
 from docalc.solve.rewrite.bench import Bench, Exhausted, everywhere, first, in_parts, linked
 from docalc.solve.rewrite.flat import cancel, polynomial_written, quotient, renamed, settled, sum_out
@@ -27,7 +27,7 @@ _DEEPEST = 8
 def size(expr: Expr) -> tuple[int, int, int]:
     """How many terms it has; then how many values and sums they name; then how many of those are interventions."""
     terms = values = interventions = 0
-    for body in (expr, *(definition.body for definition in definitions_in([expr]))):
+    for body in expr.bodies():
         for node in body.walk():
             if isinstance(node, Term):
                 events = node.outcomes | node.given
